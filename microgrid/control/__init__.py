@@ -1,0 +1,1 @@
+"""Rules, MPC, forecasts, saved policies, and scoring against the bound."""

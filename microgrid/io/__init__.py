@@ -1,0 +1,1 @@
+"""Site files, series, weather and data sets."""

@@ -1,0 +1,1 @@
+"""Optimal operation, sizing and robust sizing as linear programs, and their solvers."""

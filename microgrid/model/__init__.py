@@ -1,0 +1,1 @@
+"""The site, its timeline, the dispatch table and its economics."""

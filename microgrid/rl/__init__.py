@@ -1,0 +1,1 @@
+"""The Gymnasium environment and the learners. Only this package imports torch."""

@@ -1,0 +1,1 @@
+"""The compiled replay of a site under a controller."""

@@ -1,0 +1,1 @@
+"""Sweeps, risk, sizing under a controller, and the executor they share."""

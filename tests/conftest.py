@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(os.environ.get("MICROGRID_REFERENCE", Path(__file__).parents[2] / "shared"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data and reference cases, which the repository does not hold."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("no reference data: set MICROGRID_REFERENCE")
+    return SHARED
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command line in this process, and return its exit code, stdout and stderr."""
+    from microgrid.cli.app import main
+
+    def run_command(*arguments):
+        with pytest.raises(SystemExit) as ended:
+            main([str(argument) for argument in arguments])
+        return ended.value.code or 0, *capsys.readouterr()
+
+    return run_command
