@@ -1,36 +1,118 @@
-"""Series from the tables of a site file."""
+"""Series from the tables of a site file. The keys are described in docs/series.md."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from microgrid.errors import InputError
+from microgrid.io.meter import FileSettings, measure_files
+from microgrid.io.profiles import read_standard_profile, read_typical_day
+from microgrid.io.tariff import read_outages, read_tariff
+from microgrid.model.clock import YEAR
+from microgrid.model.schema import suggest
+from microgrid.model.series import Profile, Quantity, SeriesInput, TimeSeries, as_series
 
-from microgrid.model.series import Profile, Quantity, TimeSeries, from_stamps
+_FORMS = {
+    "load": ["file", "values", "day", "profile"],
+    "pv": ["file", "values", "day"],
+    "wind": ["file", "values", "day"],
+    "price": ["file", "values", "day", "default", "periods"],
+    "outage": ["file", "values", "day", "periods", "start"],
+}
+
+
+def read_series(
+    settings: Mapping[str, Any] | list, quantity: Quantity, *, folder: Path, timezone: str | None, key: str
+) -> Profile:
+    """The series that a table describes: files, inline values, a tariff, outages or a load profile."""
+    table = _as_table(settings, quantity, key)
+    form = next((form for form in _FORMS[quantity] if form in table), None)
+    if form == "file":
+        parsed = FileSettings.parse(table, key)
+        parsed.check_for(quantity, key)
+        read = measure_files(parsed, quantity, folder=folder, timezone=timezone, key=key).finished()
+        return replace(read, settings=_with_absolute_paths(table, folder))
+    if form == "values":
+        others = {name: value for name, value in table.items() if name != "values"}
+        return replace(as_series(SeriesInput(table["values"], others), quantity, key), settings=table)
+    if form == "day":
+        return read_typical_day(table, quantity, key)
+    if form == "profile":
+        return read_standard_profile(table, key)
+    if form and quantity == "outage":
+        return read_outages(table if form == "periods" else {"periods": [table]}, key)
+    if form:
+        return read_tariff(table, key)
+    known = [*_FORMS[quantity], *FileSettings.model_fields, "daily_kwh"]
+    unknown = next(
+        (f"unknown key {name}. {suggest(name, known)} " for name in table if name not in known), ""
+    )
+    raise InputError(
+        f"{key}: {unknown}A {quantity} series needs one of the keys {', '.join(_FORMS[quantity][:4])}."
+    )
 
 
 def read_columns(
     settings: Mapping[str, Any], columns: Sequence[str], *, folder: Path, timezone: str | None, key: str
 ) -> dict[str, TimeSeries]:
-    path = (folder / settings["file"]).resolve()
-    table = pd.read_csv(path, skiprows=int("," not in path.open().readline()))
-    settings = {**settings, "file": str(path)}
-    if "step" in settings:
-        hours = pd.Timedelta(settings["step"]) / pd.Timedelta(hours=1)
-        return {c: TimeSeries(table[c].to_numpy(float), hours, label=key, settings=settings) for c in columns}
-    stamps = pd.DatetimeIndex(pd.to_datetime(table.iloc[:, 0]))
-    return {c: from_stamps(stamps, table[c], None, label=key, settings=settings) for c in columns}
+    """Columns of a table in the file's own units, each on a regular step with its gaps filled."""
+    table, found = _as_table(settings, None, key), {}
+    for column in columns:
+        parsed = FileSettings.parse({**table, "column": column}, key)
+        read = measure_files(parsed, None, folder=folder, timezone=timezone, key=key, raw=True).finished()
+        found[column] = replace(read, settings=_with_absolute_paths(table, folder))
+    # A column that starts late or ends early cuts the others.
+    firsts, lasts = ([each.stamps[end] for each in found.values()] for end in (0, -1))
+    if len(set(firsts)) > 1 or len(set(lasts)) > 1:
+        if max(firsts) > min(lasts):
+            raise InputError(
+                f"{key}: the columns {', '.join(columns)} have no period in common. Choose others."
+            )
+        for column, each in found.items():
+            found[column] = replace(
+                each, values=each.to_pandas()[max(firsts) : min(lasts)].to_numpy(), start=max(firsts)
+            )
+    return found
 
 
-def read_series(
-    settings: Any, quantity: Quantity, *, folder: Path, timezone: str | None, key: str
-) -> Profile:
-    from dataclasses import replace
+def guess_settings(
+    path: str | Path,
+    quantity: Quantity,
+    *,
+    column: str | None = None,
+    unit: str | None = None,
+    timezone: str | None = None,
+) -> dict[str, Any]:
+    """The series table that reads this file at a site in `timezone`. InputError asks for what is unclear."""
+    given = FileSettings.parse({"file": path, "column": column, "unit": unit}, str(path))
+    measured = measure_files(given, quantity, folder=Path(), timezone=timezone, key="")
+    read = measured.finished()
+    table: dict[str, Any] = {"file": str(path), "column": measured.column, "unit": measured.unit.name}
+    if read.start is None:
+        table["step"] = f"{read.step_seconds // 60}min" if read.step_hours < 1 else "1h"
+    if measured.settings.counter:
+        table["counter"] = True
+    if measured.grid.readings.stamps != "start":
+        table["stamps"] = measured.grid.readings.stamps
+    if len(read.values) * read.step_seconds < YEAR:
+        table["extend"] = "repeat"
+    return table
 
-    factor = settings.get("scale", 1) * (0.001 if settings.get("unit") == "W/kWp" else 1)
-    if "values" in settings:
-        hours = pd.Timedelta(settings.get("step", "1h")) / pd.Timedelta(hours=1)
-        return TimeSeries(np.array(settings["values"], float) * factor, hours, label=key, settings=settings)
-    (read,) = read_columns(settings, [settings["column"]], folder=folder, timezone=timezone, key=key).values()
-    return replace(read, values=read.values * factor)
+
+def _as_table(settings: Any, quantity: Quantity | None, key: str) -> dict[str, Any]:
+    if isinstance(settings, Mapping):
+        return {str(name).lower(): value for name, value in settings.items() if value is not None}
+    if not isinstance(settings, list | tuple):
+        raise InputError(f'{key}: expected a table, such as {{ file = "data.csv" }}, not {settings!r:.60}.')
+    if any(isinstance(item, Mapping) for item in settings) or (not settings and quantity == "outage"):
+        return {"periods": list(settings)}
+    return {"file" if settings and isinstance(settings[0], str) else "values": list(settings)}
+
+
+def _with_absolute_paths(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    def absolute(path: str | Path) -> str:
+        return str((folder / Path(path).expanduser()).resolve())
+
+    files = table["file"]
+    return {**table, "file": [*map(absolute, files)] if isinstance(files, list | tuple) else absolute(files)}

@@ -1,0 +1,132 @@
+"""`microgrid inspect`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from microgrid.cli.app import app
+from microgrid.cli.output import print_json, print_notes
+from microgrid.errors import InputError
+
+
+class Holds(StrEnum):
+    load = "load"
+    pv = "pv"
+    wind = "wind"
+    price = "price"
+    outage = "outage"
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A meter export, price list or weather file.")],
+    column: Annotated[str | None, typer.Option(help="The column's name, or its number from 1.")] = None,
+    unit: Annotated[str | None, typer.Option(help="Such as kW, Wh, W/kWp or EUR/MWh.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The site's zone, such as Europe/Paris.")] = None,
+    step: Annotated[str | None, typer.Option(help="For a file without stamps, such as 15min.")] = None,
+    quantity: Annotated[Holds | None, typer.Option(help="By default, told from the unit.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any key of a series, such as date_order=day-first."),
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Save a picture: FILE.png, .svg or .pdf.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Say how a data file is read: column, unit, step, zone, span, gaps and total."""
+    from microgrid.io.inspection import inspect_file
+    from microgrid.io.site_file import parse_value
+
+    settings: dict[str, Any] = {"step": step} if step else {}
+    for change in changes or []:
+        key, equals, value = change.partition("=")
+        if not equals:
+            raise InputError(f"--set {change}: write KEY=VALUE, like --set stamps=end.")
+        settings[key.strip()] = (
+            value if key.strip() == "time_column" and value == "none" else parse_value(value)
+        )
+    holds: Any = quantity and quantity.value
+    try:
+        found = inspect_file(
+            file, quantity=holds, column=column, unit=unit, timezone=timezone, settings=settings
+        )
+    except InputError as error:
+        raise _with_flags(error) from None
+    if plot:
+        from microgrid.report.inspection import save_series_plot
+
+        if found.values is None:
+            raise InputError(f"{file.name} holds several series. Name the one to plot with --column.")
+        dated = str(found.facts.get("start"))[:4].isdigit()
+        save_series_plot(found.values, f"{file.name}: {found.facts['column']}", plot, dated=dated)
+    if as_json:
+        print_json(found.facts)
+    else:
+        _print(found.facts, show_problems=found.error is None)
+    if found.error:
+        raise _with_flags(found.error)
+
+
+def _with_flags(error: InputError) -> InputError:
+    """Messages name keys of a site file, which have another spelling here."""
+    if not any(word in str(error) for word in (" = ", "Set ", "rated_kw")):
+        return error
+    return InputError(f"{error} (Here: --column, --unit, --step, or --set KEY=VALUE.)")
+
+
+def _print(facts: dict[str, Any], show_problems: bool) -> None:
+    rows = _series_rows(facts) if "values_in" in facts else _plain_rows(facts)
+    width = max(map(len, rows))
+    for name, text in rows.items():
+        print(f"{name:{width}}  {text}")
+    print_notes(
+        note[0].upper() + note[1:] if "values_in" in facts else note for note in facts.get("notes", [])
+    )
+    for problem in facts.get("problems", []) if show_problems else []:
+        print(f"A site would refuse this: {problem}")
+
+
+def _series_rows(facts: dict[str, Any]) -> dict[str, str]:
+    stamps = f"{', '.join(facts['time_columns'])}, at the {facts['stamps']} of each step"
+    span = f"{facts['days']:,.4g} days"
+    gaps = [
+        f"{gap['hours']:.4g} h from {gap['start']}"
+        for gap in sorted(facts["gaps"], key=lambda g: -g["hours"])
+    ]
+    rows = {
+        "File": facts["file"],
+        "Column": f"{facts['column']}" + (f", read as {facts['quantity']}" if facts["quantity"] else ""),
+        "Unit": (facts["unit"] or "none") + ", a cumulative counter" * facts["counter"],
+        "Stamps": stamps if facts["stamps"] else "none",
+        "Zone": facts["timezone"] or "the site's own clock",
+        "Step": f"{facts['step_minutes']:g} min, {facts['steps']:,} steps",
+        "Span": f"{facts['start']} to {facts['end']}, {span}" if facts["start"] else span,
+        "Gaps": f"{facts['gap_count']:,}, {facts['missing_hours']:.4g} h in all: {'; '.join(gaps[:3])}"
+        if gaps
+        else "none",
+        "Values": f"{facts['minimum']:,.5g} to {facts['maximum']:,.5g}, mean {facts['mean']:,.5g} {facts['values_in']}",
+    }
+    if facts["energy_kwh"] is not None:
+        per = "/kWp" * facts["values_in"].endswith("kWp")
+        rows["Total"] = f"{facts['energy_kwh']:,.3f} kWh{per}" + ", before gaps are filled" * bool(gaps)
+    return rows
+
+
+def _plain_rows(facts: dict[str, Any]) -> dict[str, str]:
+    def text(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return ", ".join(map(text, value)) or "none"
+        if isinstance(value, dict):
+            return ", ".join(f"{name} {text(each)}" for name, each in value.items())
+        return f"{value:,.7g}" if isinstance(value, float) else str(value)
+
+    shown = {
+        name: value
+        for name, value in facts.items()
+        if value is not None and name not in ("notes", "problems")
+    }
+    return {
+        name.replace("_", " ").capitalize().replace("kwh", "kWh"): text(value)
+        for name, value in shown.items()
+    }

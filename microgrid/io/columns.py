@@ -1,0 +1,134 @@
+"""Which column of a table holds the values, and in what unit."""
+
+import re
+
+import numpy as np
+
+from microgrid.errors import InputError
+from microgrid.io.stamps import calendar_columns, words
+from microgrid.io.table import Table
+from microgrid.model.schema import suggest
+from microgrid.model.series import Quantity
+from microgrid.model.units import Unit, find_unit
+
+_NAMES: dict[Quantity, str] = {
+    "price": r"price|pricing|preis|prix|precio|tariff|\brate\b",
+    "pv": r"\bp?pv|solar",
+    "wind": r"wind",
+    "outage": r"outage|blackout",
+    "load": r"load|consum|conso|demand|usage|\bimport|verbrauch|bezug|\blast\b",
+}
+_NOT_LOAD = r"export|feed|einspeis|generat|product|inject"
+_KINDS = {"load": ["power"], "price": ["price"], "pv": ["output", "power"], "wind": ["output", "power"]}
+
+
+def named_column(table: Table, wanted: str | int) -> int:
+    """A column by its name, in any letter case and with or without its unit, or by its number from 1."""
+
+    def loose(name: str) -> str:
+        return re.sub(r"[\W_]+", "", name.lower())
+
+    text = str(wanted)
+    for matches in (
+        lambda name: name == text,
+        lambda name: loose(name) == loose(text),
+        lambda name: loose(re.sub(r"[(\[].*", "", name)) == loose(text),
+    ):
+        found = [column for column, name in enumerate(table.names) if name and matches(name)]
+        if len(found) > 1:
+            numbers = " or ".join(str(column + 1) for column in found)
+            raise InputError(
+                f"{table.name}: several columns are called {text!r}. Give its number: {numbers}."
+            )
+        if found and not isinstance(wanted, int):
+            return found[0]
+    if text.isdigit() and 1 <= int(text) <= len(table.names):
+        return int(text) - 1
+    by_lower_case = {name.lower(): name for name in table.names if name}
+    cure = (
+        suggest(text, by_lower_case)
+        if by_lower_case
+        else f"It has no header: give a number from 1 to {len(table.names)}."
+    )
+    raise InputError(f"{table.name} has no column {wanted!r}. {cure}")
+
+
+def value_columns(table: Table, time_columns: tuple[int, ...]) -> list[int]:
+    """The columns of numbers that are neither times nor row numbers."""
+    skipped = {*time_columns, *calendar_columns(table).values()}
+    found = [
+        column
+        for column, kind in enumerate(table.layout.kinds)
+        if column not in skipped
+        and (kind == "number" or (kind == "empty" and table.frame[column].notna().any()))
+    ]
+    return [column for column in found if len(found) == 1 or not _counts_rows(table, column)] or found
+
+
+def _counts_rows(table: Table, column: int) -> bool:
+    cells = table.frame[column].dropna().iloc[:20].astype(str).str.removesuffix(".0")
+    return len(cells) > 1 and cells.str.isdigit().all() and bool(np.all(np.diff(cells.astype(float)) == 1))
+
+
+def guess_column(table: Table, time_columns: tuple[int, ...], quantity: Quantity | None) -> int:
+    """The one column that can hold this quantity."""
+    found = value_columns(table, time_columns)
+    if not found:
+        raise InputError(f"{table.name}: found no column of numbers. Check that the export holds values.")
+    wanted = quantity or "load"
+    units = {column: find_unit(table.names[column]) for column in found}
+    kinds = _KINDS.get(wanted, [])
+    by_unit = [
+        c
+        for c in found
+        if (unit := units[c]) and unit.kind in kinds and quantity_named(table.names[c]) in (None, wanted)
+    ]
+    by_name = [
+        c for c in found if quantity_named(table.names[c]) == wanted and (units[c] is None or c in by_unit)
+    ]
+    if wanted == "load":
+        by_unit = [column for column in by_unit if not re.search(_NOT_LOAD, words(table.names[column]))]
+    for choice in (
+        found,
+        by_unit if set(by_name) <= set(by_unit) else [],
+        by_name if set(by_unit) <= set(by_name) else [],
+    ):
+        if len(choice) == 1:
+            return choice[0]
+    listed = ", ".join(
+        f'"{table.names[column]}"' if table.names[column] else str(column + 1) for column in found[:12]
+    )
+    raise InputError(
+        f"{table.name} has several columns of numbers. Set column to one of {listed}{', ...' * (len(found) > 12)}."
+    )
+
+
+def quantity_named(name: str) -> Quantity | None:
+    return next((quantity for quantity, pattern in _NAMES.items() if re.search(pattern, words(name))), None)
+
+
+def stated_unit(table: Table, column: int) -> tuple[Unit | None, bool]:
+    """The unit that the file states, and whether it does so for this very column."""
+    if unit := find_unit(table.names[column]):
+        return unit, True
+    beside = re.search(r"[a-zA-Z]+$", "".join(table.layout.sample[0][column : column + 1]).strip())
+    if beside and (unit := find_unit(beside[0])):
+        return unit, True
+    for other, name in enumerate(table.names):
+        if re.fullmatch(r"units?|uom|unit of measure(ment)?|einheit|unit[ée]|unidad", words(name)):
+            units = table.frame[other].dropna().unique()
+            if len(units) > 1:
+                raise InputError(
+                    f"{table.name}: its rows are in several units ({', '.join(map(str, units[:4]))}). "
+                    f'Choose one, like where = {{ "{name}" = "{units[0]}" }}.'
+                )
+            return find_unit(str(units[0])) if len(units) else None, False
+    if table.layout.kinds.count("number") > 1:
+        return None, False
+    # A title may name any figure, so only a cell that is a unit, or announces one, counts.
+    announced = r"(?:.*\b(?:units?|einheit|unit[ée]|values in)\b\W*)?(\S+)|.*[(\[](\S+)[)\]]"
+    cells = [
+        re.fullmatch(announced, cell.strip(), re.IGNORECASE) for row in table.layout.above for cell in row
+    ]
+    units_above = {find_unit(cell[1] or cell[2]) for cell in cells if cell} - {None}
+    return units_above.pop() if len(units_above) == 1 else None, False

@@ -1,0 +1,218 @@
+"""Where the table is in a text file: its separator, header, first row and footer."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from microgrid.errors import InputError
+
+Kind = Literal["empty", "number", "date", "time", "text"]
+
+MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n/e", "n.a.", "#n/a", "nan", "null", "none", "missing"]
+MISSING += ["unknown", "unavailable", "–", "—"]
+MAX_HEADER_LINES = 200
+_FOOTER_LINES = 60
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DATE = re.compile(
+    rf"(?:[a-z]{{2,9}}\.?,? )?(?:\d{{1,4}}([-/.]) ?\d\d?\1 ?\d{{1,4}}(?!\d)|\d{{8}}[:t ]\d|\d\d?[-/.]\d\d?\.? +\d\d?:\d\d"
+    rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d|{_MONTH}[- /]\d\d?\D+\d|\d{{4}}[- /]{_MONTH}[- /]\d)"
+)
+_TIME = re.compile(r"\d\d?(?::\d\d|\s?[ap]\.?m\b)")
+_NUMBER = re.compile(
+    r"[-+−(]?[€$£]? ?[-−]?[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?\)?\s*(?:[kmg]?wh?|[€$£%]|eur|usd|ct)?|[-+]?inf"
+)
+
+
+def kind_of(cell: str) -> Kind:
+    return _kind_of_shape(cell.translate(_ZEROS))
+
+
+# Cells that differ only in their digits are of one kind, so a file has few to look at.
+_ZEROS = str.maketrans("123456789", "0" * 9)
+
+
+@lru_cache(maxsize=4096)
+def _kind_of_shape(shape: str) -> Kind:
+    shape = shape.strip().lstrip("'").lower()
+    if shape in MISSING:
+        return "empty"
+    if _DATE.match(shape) and not re.fullmatch(r"0{1,3}(\.000){2,}(,0+)?", shape):
+        return "date"
+    if _TIME.match(shape):
+        return "time"
+    return "number" if _NUMBER.fullmatch(shape) else "text"
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    names: list[str]
+    has_header: bool
+    kinds: list[Kind]
+    sample: list[list[str]]  # the first rows of data
+    above: list[list[str]]  # the rows above the header
+    first_line: int  # from 0
+
+    def is_data(self, row: list[str]) -> bool:
+        return _is_data([kind_of(cell) for cell in row], self.kinds)
+
+
+def _is_data(found: list[Kind], usual: list[Kind]) -> bool:
+    if "date" in usual:
+        return found[usual.index("date") :][:1] == ["date"]
+    numeric = [kind for kind, wanted in zip(found, usual, strict=False) if wanted in ("number", "time")]
+    has_label = found[:1] == ["text"] and usual[0] != "text"
+    return (
+        not has_label
+        and "text" not in numeric
+        and 2 * len(numeric) > usual.count("number")
+        and any(kind != "empty" for kind in numeric)
+    )
+
+
+def split(lines: list[str], separator: str) -> list[list[str]]:
+    """Each line by itself, so that a stray quote in a title spoils nothing else."""
+    if separator == " ":
+        lines = [re.sub(r"(?<=\d) (?=\d\d?:\d\d)", "\0", line.strip()) for line in lines]
+    rows = [
+        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        if '"' in line or separator == " "
+        else line.split(separator)
+        for line in lines
+    ]
+    return [[cell.replace("\0", " ") for cell in row] for row in rows] if separator == " " else rows
+
+
+def _separator(lines: list[str], decimal: str | None) -> str:
+    filled = [re.sub(r'"[^"]*"', "q", line) for line in lines if line.strip()]
+    last = filled[len(filled) // 2 :][-20:]
+    for separator in "\t;|":
+        if 2 * sum(separator in line for line in last) > len(last):
+            return separator
+    if all(re.fullmatch(r"\s*-?[\d.]+(,\d+)?\s*", line) for line in last) and any(
+        "," in line for line in last
+    ):
+        # "0,454" is one number, unless a header or a running count shows two columns.
+        header = [line for line in filled if kind_of(line.split(",")[0]) == "text"][-1:]
+        firsts = [line.split(",")[0].strip() for line in last]
+        counts = all(map(str.isdigit, firsts)) and len({int(n) - row for row, n in enumerate(firsts)}) == 1
+        two_names = header and "," in header[0]
+        if (
+            decimal == ","
+            or not all("," in line for line in last)
+            or not (counts or two_names or "." in "".join(firsts))
+        ):
+            return ";"
+    if 2 * sum("," in line for line in last) > len(last):
+        return ","
+    spaced = r"\s*-?\d+(\.\d*)?(\s+-?\d+(\.\d*)?)+\s*"
+    grouped = r"\s*-?\d{1,3}(\s\d{3})+(\.\d*)?\s*"
+    if all(re.fullmatch(spaced, line) and not re.fullmatch(grouped, line) for line in last):
+        return " "
+    return ","
+
+
+def find_layout(lines: list[str], name: str, decimal: str | None) -> Layout:
+    """The layout that the first lines of a file show."""
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
+    separator = declared[1] if declared else _separator(lines, decimal)
+    shapes = [line.translate(_ZEROS) for line in lines]
+    unique = list(dict.fromkeys(shapes))
+    by_shape = {
+        shape: [_kind_of_shape(cell) for cell in row]
+        for shape, row in zip(unique, split(unique, separator), strict=True)
+    }
+    kinds = [by_shape[shape] for shape in shapes]
+    filled = [number for number, row in enumerate(kinds) if row.count("empty") < len(row)]
+    valued = [kinds[number] for number in filled if "number" in kinds[number] or "date" in kinds[number]]
+    if not valued:
+        raise InputError(
+            f"{name}: found no rows of numbers in its first {len(lines)} lines. Give a CSV or xlsx table."
+        )
+    reference = valued[len(valued) // 2 :][-20:]
+    usual: list[Kind] = []
+    for column in range(max(map(len, reference))):
+        seen = Counter(row[column] for row in reference if column < len(row) and row[column] != "empty")
+        usual.append(seen.most_common(1)[0][0] if seen else "empty")
+    first = next(
+        (
+            number
+            for place, number in enumerate(filled)
+            if _is_data(kinds[number], usual)
+            and (
+                "date" not in usual
+                or all(_is_data(kinds[n], usual) for n in filled[place + 1 : place + 2])
+                or _after_header(kinds, filled, place, usual)
+            )
+        ),
+        filled[0],
+    )
+    above = split([lines[number].lstrip("# ") for number in filled if number < first], separator)
+    sample = split([lines[number] for number in filled if number >= first][:30], separator)
+    width = max(len(usual), *map(len, sample))
+    used = max(column for column, kind in enumerate(usual) if kind != "empty") + 1
+    names, above = _header(above, used)
+    if names and len(names) < used:
+        raise InputError(
+            f"{name}, line {first + 1}: the rows have {used} fields but the header has {len(names)}. If the "
+            "numbers have decimal commas, save the file with semicolons or quotes; else name every column."
+        )
+    width = max(width, len(names))
+    padded = names + [""] * (width - len(names))
+    return Layout(
+        separator, padded, bool(names), usual + ["empty"] * (width - len(usual)), sample, above, first
+    )
+
+
+def _after_header(kinds: list[list[Kind]], filled: list[int], place: int, usual: list[Kind]) -> bool:
+    """A dated row that no other follows is data if it is complete, and else a date in the title."""
+    return kinds[filled[place]][: len(usual)] == usual and len(usual) > 1
+
+
+def _header(above: list[list[str]], used: int) -> tuple[list[str], list[list[str]]]:
+    """The names, with a row of units joined to them, and the rows that remain above."""
+    rows = [[" ".join(cell.split()) for cell in row] for row in above]
+    while len(rows) > 1 and used > 1 and len(rows[-1]) == 1:
+        rows.pop()  # a remark between the header and the data
+    if not rows or (len(rows[-1]) == 1 and used > 1):
+        return [], above
+    names = rows.pop()
+    unit_like = r"[\[(]?(|-|°?[CF]|%|m/s|UTC|\S*/[kM]Wh|[kM]?Wh?(/\S+)?|[ymdhs/.: -]{5,})[\])]?"
+    if rows and len(rows[-1]) >= used and sum(map(bool, rows[-1])) >= used - 1:
+        is_units = all(re.fullmatch(unit_like, cell, re.IGNORECASE) for cell in names)
+        if is_units:
+            units, names = names + [""] * len(rows[-1]), rows.pop()
+            names = [
+                f"{n} ({u.strip('[]()')})" if u.strip("[]()-") else n
+                for n, u in zip(names, units, strict=False)
+            ]
+    return names, rows
+
+
+def footer_start(data: bytes, layout: Layout) -> tuple[int, int]:
+    """Where the rows of data end, and how many lines of text follow them."""
+    end, skipped = len(data), 0
+    while end > 0 and skipped < _FOOTER_LINES:
+        start = data.rfind(b"\n", 0, end - 1) + 1
+        line = data[start:end].decode().strip("\r\n")
+        if line.strip(f' \t"\x1a{layout.separator}'):
+            (row,) = split([line], layout.separator)
+            kinds = [kind_of(cell) for cell in row]
+            # A last row that is only damaged is left for the reader to report.
+            damaged = (
+                "date" in layout.kinds
+                and row[layout.kinds.index("date") :][:1] != [""]
+                and line.lstrip('" ')[0].isdigit()
+            )
+            if (
+                _is_data(kinds, layout.kinds)
+                or set(kinds) == {"empty"}
+                or (damaged and "number" in kinds[1:])
+            ):
+                return end, skipped
+            skipped += 1
+        end = start
+    return len(data), 0

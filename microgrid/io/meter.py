@@ -1,0 +1,280 @@
+"""From the files of a series table to readings: the column, its unit, its stamps and their zone."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator
+
+from microgrid.errors import InputError
+from microgrid.io.columns import guess_column, named_column, quantity_named, stated_unit
+from microgrid.io.stamps import Stamps, read_stamps, start_from_months
+from microgrid.io.table import Table, read_table
+from microgrid.model import clock
+from microgrid.model.clock import DAY, HOUR
+from microgrid.model.counters import looks_like_counter
+from microgrid.model.readings import MAX_STEPS, Grid, Readings
+from microgrid.model.series import (
+    UNIT_CHOICES,
+    Quantity,
+    TimeSeries,
+    finish,
+    measure,
+    unit_for,
+    wall_clock_readings,
+)
+from microgrid.model.settings import SeriesSettings
+from microgrid.model.units import PLAIN, Unit, parse_unit
+
+_as_list = BeforeValidator(lambda value: list(value) if isinstance(value, list | tuple) else [value])
+_hyphenated = BeforeValidator(lambda text: re.sub(r"[ _-]?first", "-first", str(text).lower()))
+
+
+class FileSettings(SeriesSettings):
+    file: Annotated[list[Path], _as_list]
+    sheet: str | int | None = None
+    column: str | int | None = None
+    time_column: Annotated[list[str | int], _as_list] | None = None
+    date_order: Annotated[Literal["day-first", "month-first", "year-first"], _hyphenated] | None = None
+    decimal: Literal[".", ","] | None = None
+    where: dict[str, Any] | None = None
+
+    def check(self) -> None:
+        if not self.file:
+            raise ValueError("file is an empty list. Name at least one.")
+
+
+@dataclass
+class Measured:
+    """A column as it was understood, before its values are checked and its gaps filled."""
+
+    grid: Grid
+    unit: Unit
+    quantity: Quantity | None
+    settings: SeriesSettings
+    column: str | int
+    time_columns: list[str]
+    start_hint: pd.Timestamp | None
+
+    def finished(self) -> TimeSeries:
+        return replace(finish(self.grid, self.unit, self.quantity, self.settings), start_hint=self.start_hint)
+
+
+@dataclass
+class _Part:
+    table: Table
+    column: int
+    stamps: Stamps | None
+    values: np.ndarray
+
+
+def measure_files(
+    settings: FileSettings,
+    quantity: Quantity | None,
+    *,
+    folder: Path,
+    timezone: str | None,
+    key: str,
+    raw: bool = False,
+) -> Measured:
+    """`raw` leaves the numbers in the file's own unit. Otherwise, a `quantity` of None is worked out."""
+    try:
+        parts = [_read_part(folder / path.expanduser(), settings, quantity) for path in settings.file]
+    except InputError as error:
+        raise InputError(f"{key}: {error}" if key else str(error)) from None
+    first = parts[0]
+    name = first.table.names[first.column]
+    source = first.table.name + f" and {len(parts) - 1} more" * (len(parts) > 1) + f", {name}" * bool(name)
+    label = f"{key} ({source})" if key else source
+    if sum(len(part.values) for part in parts) > MAX_STEPS:
+        raise InputError(
+            f"{label}: the files hold over {MAX_STEPS:,} rows, the limit. Give a shorter period."
+        )
+    unit, in_header = PLAIN, None
+    if not raw:
+        unit, in_header, quantity = _unit(parts, settings, quantity, label)
+    if unit.is_energy and settings.counter is None:
+        settings = settings.model_copy(update={"counter": _is_counter(parts, label)})
+    readings = _readings(parts, settings, timezone, label)
+    if settings.column is None and first.table.layout.kinds.count("number") > 1 + bool(first.stamps is None):
+        readings.notes.insert(0, "this column was chosen by its name or unit; `column` picks another.")
+    grid = measure(readings, unit, settings)
+    if in_header:
+        _check_against_header(unit, in_header, grid.step, label)
+    times = [first.table.title(column) for column in first.stamps.columns] if first.stamps else []
+    hint = start_from_months(first.table, grid.step) if grid.start is None else None
+    if hint is not None:
+        readings.notes.append(f"by its column of months, it begins on {hint.day} {hint:%B} at {hint:%H:%M}.")
+    return Measured(grid, unit, quantity, settings, name or first.column + 1, times, hint)
+
+
+def _read_part(path: Path, settings: FileSettings, quantity: Quantity | None) -> _Part:
+    table = _chosen_rows(read_table(path, settings.sheet, settings.decimal), settings.where or {})
+    stamps = None
+    if [str(name).lower() for name in settings.time_column or []] != ["none"]:
+        chosen = tuple(named_column(table, name) for name in settings.time_column or []) or None
+        stamps = read_stamps(table, chosen, settings.date_order)
+    if stamps and (by_day := _day_per_row(table, stamps)):
+        return by_day
+    if settings.column is None:
+        column = guess_column(table, stamps.columns if stamps else (), quantity)
+    else:
+        column = named_column(table, settings.column)
+    values = table.numbers(column)
+    if stamps:
+        return _Part(table, column, stamps, values[stamps.rows])
+    return _Part(table, column, None, _without_empty_rows(table, values))
+
+
+def _chosen_rows(table: Table, where: dict[str, Any]) -> Table:
+    for name, wanted in where.items():
+        cells = table.frame[named_column(table, name)]
+        rows = (
+            cells.astype(str).str.strip().str.lower() == str(wanted).lower()
+            if cells.dtype == object
+            else cells == wanted
+        )
+        if not rows.any():
+            held = ", ".join(map(str, cells.dropna().unique()[:8]))
+            raise InputError(f"{table.name}: no row has {name} = {wanted!r}. Choose from: {held}.")
+        table = table.only(rows.to_numpy(bool))
+    if (
+        "entity_id" in table.names
+        and len(held_ids := table.frame[table.names.index("entity_id")].dropna().unique()) > 1
+    ):
+        raise InputError(
+            f"{table.name} holds several sensors ({', '.join(held_ids[:8])}). "
+            f'Choose one, like where = {{ entity_id = "{held_ids[0]}" }}.'
+        )
+    return table
+
+
+def _day_per_row(table: Table, stamps: Stamps) -> _Part | None:
+    """A table with a row for each day and a column for each time of day, as one column."""
+    pattern = r"\D*?(\d\d?)(?::(\d\d))(?::00)?(\s*-.*)?|(?:h|he|hour|hr)? ?(\d\d?)"
+    found = {c: m for c, name in enumerate(table.names) if (m := re.fullmatch(pattern, name.lower()))}
+    if len(found) not in (24, 48, 96) or np.any(stamps.moments.wall % DAY):
+        return None
+    step = DAY // len(found)
+    if all(match[1] for match in found.values()):
+        times = np.array([int(match[1]) * HOUR + int(match[2]) * 60 for match in found.values()])
+        if np.any(np.diff(times) % DAY != step) or times[0] not in (0, step):
+            return None
+    values = np.column_stack([table.numbers(column)[stamps.rows] for column in found]).ravel()
+    wall = (stamps.moments.wall[:, None] + np.arange(len(found)) * step).ravel()
+    moments = replace(stamps.moments, wall=wall, offsets=None)
+    return _Part(table, next(iter(found)), replace(stamps, moments=moments, side="start"), values)
+
+
+def _without_empty_rows(table: Table, values: np.ndarray) -> np.ndarray:
+    """Without stamps, an empty row may be spacing or a missing value, and all later times depend on which."""
+    if not np.isnan(values).any():
+        return values
+    empty = table.frame.isna().all(axis=1).to_numpy()
+    if not empty.any() or (len(values) % 8760 == 0 and np.sum(~empty) % 8760):
+        return values
+    if np.sum(~empty) % 24 == 0:
+        return values[~empty]
+    if len(values) % 24 == 0:
+        return values
+    raise InputError(
+        f"{table.line(int(np.argmax(empty)))}: without stamps, this empty row could be a missing value or no row "
+        "at all, and neither gives whole days. Remove it, or fill it in."
+    )
+
+
+def _unit(
+    parts: list[_Part], settings: FileSettings, quantity: Quantity | None, label: str
+) -> tuple[Unit, Unit | None, Quantity | None]:
+    """The unit, the header's if the user gave one too, and the quantity."""
+    stated = [stated_unit(part.table, part.column) for part in parts]
+    names = {unit.name for unit, _ in stated if unit}
+    if len(names) > 1:
+        raise InputError(
+            f"{label}: the files are in different units ({', '.join(sorted(names))}). Convert them to one."
+        )
+    found, in_header = stated[0]
+    name = settings.unit or (found.name if found else None)
+    if quantity is None:
+        named, unit = quantity_named(parts[0].table.names[parts[0].column]), parse_unit(name or "")
+        if unit and (
+            unit.kind == "other"
+            or (unit.kind == "power" and named in ("pv", "wind") and not settings.rated_kw)
+        ):
+            return unit, None, None
+        by_kind: dict[str, Quantity] = {"price": "price", "output": "wind" if named == "wind" else "pv"}
+        by_kind["power"] = by_kind["output"] if settings.rated_kw else "load"
+        quantity = by_kind[unit.kind] if unit else named or "load"
+    if name is None and quantity != "outage":
+        raise InputError(f"{label}: the file does not state its unit. Set unit to {UNIT_CHOICES[quantity]}.")
+    return unit_for(name, quantity, settings, label), found if in_header and settings.unit else None, quantity
+
+
+def _check_against_header(given: Unit, header: Unit, step: int, label: str) -> None:
+    def to_mean(unit: Unit) -> float:
+        return unit.factor * (HOUR / step if unit.is_energy else 1)
+
+    ratio = to_mean(given) / to_mean(header)
+    if given.kind == header.kind and not np.isclose(ratio, 1):
+        raise InputError(
+            f"{label}: unit is {given.name}, but the header says {header.name}, which would make the values "
+            f"{max(ratio, 1 / ratio):,.4g} times too {'large' if ratio > 1 else 'small'}. Remove unit; "
+            f"if it is the header that is wrong, also set scale = {ratio:g}."
+        )
+
+
+def _is_counter(parts: list[_Part], label: str) -> bool:
+    stamps, values = parts[0].stamps, parts[0].values
+    in_order = values[np.argsort(stamps.moments.wall, kind="stable")] if stamps else values
+    verdict = looks_like_counter(in_order)
+    if verdict is None:
+        raise InputError(
+            f"{label}: the values climb and then drop, again and again. Set counter = true if they are a "
+            "counter that is reset, or counter = false if each is the energy of its own step."
+        )
+    return verdict
+
+
+def _readings(parts: list[_Part], settings: FileSettings, site_zone: str | None, label: str) -> Readings:
+    values = np.concatenate([part.values for part in parts])
+    stamped = [part.stamps for part in parts if part.stamps]
+    if not stamped:
+        return Readings(values, label)
+    if len(stamped) < len(parts) or len({(each.moments.offsets is None, each.zone) for each in stamped}) > 1:
+        raise InputError(f"{label}: the files are not stamped alike. Export them all in the same way.")
+    first = stamped[0]
+    if len(stamped) > 1 and first.moments.wall[0] > first.moments.wall[-1]:
+        stamped, values = stamped[::-1], np.concatenate([part.values for part in parts[::-1]])
+    wall = np.concatenate([each.moments.wall for each in stamped])
+    guessed = None if settings.stamps or first.side or settings.counter else _side(wall)
+    side = settings.stamps or first.side or guessed or "start"
+    if first.moments.offsets is None:
+        zone = settings.timezone or first.zone or site_zone
+        if first.moments.typical and zone:
+            zone = str(clock.fixed_zone(clock.standard_offset(clock.parse_zone(zone), 1_700_000_000)))
+        readings = wall_clock_readings(wall, values, zone, label, side, first.moments.typical)
+    else:
+        offsets = np.concatenate([each.moments.offsets for each in stamped])
+        shown = settings.timezone or site_zone
+        found = clock.parse_zone(shown) if shown else clock.zone_with_offsets(wall - offsets, offsets)
+        readings = Readings(values, label, wall - offsets, found, side, first.moments.typical)
+    if guessed:
+        readings.notes.append(
+            f'by the first and last stamp, each marks the {guessed} of its step. If not, set stamps = "start".'
+        )
+    return readings
+
+
+def _side(wall: np.ndarray) -> str | None:
+    """Whole days of end stamps begin one step after midnight, and finish at midnight."""
+    if len(wall) < 4:
+        return None
+    ordered = wall if wall[0] < wall[-1] else wall[::-1]
+    step, last_step = int(np.diff(ordered[:4]).min()), int(np.diff(ordered[-4:]).min())
+    first, last = int(ordered[0] % DAY), int(-ordered[-1] % DAY)
+    if step - 60 <= first <= step and first > 0 and last <= min(60, step - first):
+        return "end"
+    return "middle" if 0 < 2 * first == step and 2 * last == last_step else None

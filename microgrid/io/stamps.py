@@ -1,0 +1,270 @@
+"""Which columns of a table tell the time, and what they say."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from microgrid.errors import InputError
+from microgrid.io.dates import Moments, days_since_1970, parse_clocks, parse_moments
+from microgrid.io.table import Table
+from microgrid.model.clock import DAY, HOUR, MINUTE, NOMINAL_YEAR
+
+_PARTS = {
+    "year": "year|yr|yyyy|jahr|ann[ée]e|a[ñn]o",
+    "month": "month|mo|mon|monat|mois|mes",
+    "day": "day|dy|dd|tag|jour|d[ií]a|day of month",
+    "hour": "hour|hr|hh|h|he|stunde|heure|hora|hour of day|hour (ending|beginning)",
+    "minute": "minutes?|min|mn|mi",
+}
+_TIME_WORDS = r"time|date|stamp|epoch|unix|zeit|datum|fecha|\butc\b|^ts?$"
+_END = r"\b(end|ending|ended|ende|to|until|bis|fin|he)\b"
+_START = r"\b(start|starting|begin|beginning|beginn|from|von|d[ée]but)\b"
+_HEADER_ZONES = {
+    r"utc|gmt": "UTC",
+    r"ces?t|mes?z": "Europe/Brussels",
+    r"ees?t": "Europe/Athens",
+    r"wes?t|bst": "Europe/London",
+}
+_EXCEL_DAYS_BEFORE_1970 = 25569
+
+
+@dataclass(frozen=True)
+class Stamps:
+    moments: Moments
+    rows: np.ndarray | slice  # the table's rows that have a stamp
+    columns: tuple[int, ...]
+    side: str | None = None  # "start" or "end", if the file tells
+    zone: str | None = None  # if the header tells
+
+
+def words(name: str) -> str:
+    """A header in lower case, with spaces between its words."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", name).lower().split())
+
+
+def calendar_columns(table: Table) -> dict[str, int]:
+    """Columns named year, month, day, hour or minute."""
+    names = [re.sub(r"\s*[(\[].*", "", words(name)) for name in table.names]
+    return {
+        part: column
+        for column, name in reversed(list(enumerate(names)))
+        for part, pattern in _PARTS.items()
+        if table.layout.kinds[column] == "number" and re.fullmatch(pattern, name)
+    }
+
+
+def read_stamps(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) -> Stamps | None:
+    """The stamps in the chosen columns, or in those that look like dates and times; None if there are none."""
+    if (chosen, date_order) not in table.parsed:
+        table.parsed[chosen, date_order] = _read(table, chosen, date_order)
+    return table.parsed[chosen, date_order]
+
+
+def _read(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) -> Stamps | None:
+    allowed = range(len(table.names)) if chosen is None else chosen
+    names, kinds = [words(name) for name in table.names], table.layout.kinds
+    parts = {part: column for part, column in calendar_columns(table).items() if column in allowed}
+
+    def of_kind(kind: str) -> list[int]:
+        return sorted((c for c in allowed if kinds[c] == kind), key=lambda c: bool(re.search(_END, names[c])))
+
+    dates, times = of_kind("date"), of_kind("time")
+    numeric = [
+        c
+        for c in of_kind("number")
+        if c not in parts.values()
+        and (chosen or re.search(_TIME_WORDS, names[c]) or (c == 0 and not names[c] and len(names) > 1))
+    ]
+    # Of several dates, one that changes: the others tell when the file was made.
+    dates.sort(
+        key=lambda c: (
+            len({row[c] for row in table.layout.sample if c < len(row)}) == 1
+            and table.frame[c].iloc[0] == table.frame[c].iloc[-1]
+        )
+    )
+    by_number = next((c for c in numeric if _number_format(table, c, bool(names[c] or chosen))), None)
+    if dates:
+        columns = [dates[0]]
+    elif {"month", "day"} <= parts.keys():
+        columns = [parts[part] for part in ("day", "month", "year") if part in parts]
+    elif by_number is not None:
+        columns = [by_number]
+    elif chosen:
+        raise InputError(f"{table.line(0)}: {table.title(chosen[0])} holds no dates. Correct time_column.")
+    else:
+        _refuse_unread_dates(table, names)
+        return None
+
+    has_stamp = table.frame[columns[0]].notna().to_numpy()
+    rows: np.ndarray | slice = slice(None)
+    if not has_stamp.all():
+        _refuse_values_without_stamp(table, has_stamp)
+        table, rows = table.only(has_stamp), np.flatnonzero(has_stamp)
+    if dates:
+        moments = parse_moments(table.frame[dates[0]].to_numpy(object), date_order, table.line)
+    elif len(columns) > 1:
+        day, month, *year = (_whole(table, column) for column in columns)
+        days = days_since_1970(year[0] if year else None, month, day, lambda row: f"{table.line(row)}: this")
+        moments = Moments(days * DAY, typical=not year)
+    else:
+        moments = _from_numbers(table, columns[0])
+
+    side = "start" if moments.are_ranges else None
+    if not np.any(moments.wall % DAY):
+        numbered = [c for c in numeric if c not in columns and re.search(r"time|zeit", names[c])]
+        moments, more, side = _with_time_of_day(table, moments, times, parts, numbered)
+        columns += more
+    header = " ".join(names[column] for column in columns)
+    side = side or ("start" if re.search(_START, header) else "end" if re.search(_END, header) else None)
+    return Stamps(_as_typical_year(moments), rows, tuple(columns), side, _header_zone(header))
+
+
+def _with_time_of_day(
+    table: Table, dates: Moments, times: list[int], parts: dict[str, int], numbered: list[int]
+) -> tuple[Moments, list[int], str | None]:
+    side, offsets = None, dates.offsets
+    if times:
+        columns, cells = times[:1], table.frame[times[0]].fillna("?")
+        if re.fullmatch(r"\d\d?:\d\d\s*([ap]m)?\s*(-|–|to)\s*\d\d?:\d\d.*", cells.iloc[0], re.IGNORECASE):
+            cells, side = cells.str.replace(r"\s*(-|–|to).*", "", regex=True), "start"
+        seconds, offsets = parse_clocks(cells.to_numpy(object), table.line)
+    elif "hour" in parts or numbered:
+        columns = (
+            [parts[part] for part in ("hour", "minute") if part in parts] if "hour" in parts else numbered[:1]
+        )
+        hours = table.numbers(columns[0])
+        if not np.all((hours >= 0) & (hours <= 25)):
+            row = int(np.argmin((hours >= 0) & (hours <= 25)))
+            raise InputError(
+                f"{table.line(row)}: {hours[row]:g} is not an hour of the day. Write times like 14:30."
+            )
+        seconds = np.rint(hours * HOUR).astype(np.int64)
+        if len(columns) > 1:
+            minutes = _whole(table, columns[1])
+            # With hours 1 to 24, minutes count within the hour that ends then.
+            seconds += minutes * MINUTE - HOUR * (hours.min() == 1 and hours.max() == 24 and minutes.any())
+            side = "end" if minutes.max() == 60 else None
+        if hours.max() == 25:
+            raise InputError(
+                f"{table.line(int(np.argmax(hours)))}: hours are counted through the day of a clock change, up "
+                'to 25. Ignore the stamps: set time_column = "none", with step, start and timezone.'
+            )
+    elif (row_count := _rows_per_day(dates.wall)) > 1:
+        return (
+            replace(dates, wall=dates.wall + np.arange(len(dates.wall)) % row_count * (DAY // row_count)),
+            [],
+            "start",
+        )
+    else:
+        return dates, [], None
+    if seconds.max() == DAY and seconds.min() > 0:
+        side = "end"
+    # Some exports end each day with 00:00 under that day's own date.
+    closes_day = (seconds[1:] == 0) & (dates.wall[1:] == dates.wall[:-1]) & (seconds[:-1] >= 23 * HOUR)
+    if closes_day.any():
+        seconds, side = seconds + DAY * np.r_[False, closes_day], "end"
+    return replace(dates, wall=dates.wall + seconds, offsets=offsets), columns, side
+
+
+def _rows_per_day(days: np.ndarray) -> int:
+    """For dates without times: how many rows each day has, if all have alike and in order."""
+    counts = np.diff(np.flatnonzero(np.diff(days, prepend=days[0] - 1, append=days[-1] + 1)))
+    return (
+        int(counts[0])
+        if counts.min() == counts.max() and counts[0] in (24, 48, 96) and days[0] <= days[-1]
+        else 1
+    )
+
+
+def _whole(table: Table, column: int) -> np.ndarray:
+    numbers = table.numbers(column)
+    bad = ~(np.abs(numbers) < 1e15) | (numbers != np.rint(numbers))
+    if bad.any():
+        raise InputError(
+            f"{table.line(int(np.argmax(bad)))}: {table.title(column)} is not a whole number. Correct it."
+        )
+    return numbers.astype(np.int64)
+
+
+def _number_format(table: Table, column: int, is_named: bool) -> str | None:
+    text = table.layout.sample[0][column].strip().replace(",", ".")
+    if re.fullmatch(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?", text):
+        return "digits"
+    if re.fullmatch(r"(1\d|[5-9])\d{8}(\d{3})?(\.\d*)?", text):
+        return "unix"
+    return "excel" if is_named and re.fullmatch(r"[3-5]\d{4}(\.\d*)?", text) else None
+
+
+def _from_numbers(table: Table, column: int) -> Moments:
+    written = _number_format(table, column, True)
+    if written == "digits":
+        return parse_moments(_whole(table, column).astype(str).astype(object), None, table.line)
+    numbers = table.numbers(column)
+    if written == "unix":
+        seconds = numbers / (1000 if numbers[0] > 1e11 else 1)
+    else:
+        seconds = np.rint((numbers - _EXCEL_DAYS_BEFORE_1970) * DAY / MINUTE) * MINUTE
+    if not np.all(plausible := (seconds > 0) & (seconds < 5e9)):
+        raise InputError(
+            f"{table.line(int(np.argmin(plausible)))}: {table.title(column)} is not a date. Correct it."
+        )
+    return Moments(
+        np.rint(seconds).astype(np.int64), np.zeros(len(seconds), np.int64) if written == "unix" else None
+    )
+
+
+def _as_typical_year(moments: Moments) -> Moments:
+    """Months that come from different years, as in a typical-year file, laid on one."""
+    wall = moments.wall
+    jumps = np.diff(wall)
+    leaps = np.flatnonzero(np.abs(jumps) > 300 * DAY)
+    years = np.rint(jumps[leaps] / (365.25 * DAY))
+    if len(leaps) < 3 or len(leaps) > 12 or np.any(np.abs(jumps[leaps] - years * 365.25 * DAY) > 3 * DAY):
+        return moments
+    step = int(np.median(jumps))
+    if len(wall) * step != 365 * DAY:
+        return moments
+    first = pd.Timestamp(wall[0], unit="s").replace(year=NOMINAL_YEAR)
+    return replace(moments, wall=int(first.timestamp()) + np.arange(len(wall)) * step, typical=True)
+
+
+def _header_zone(header: str) -> str | None:
+    if offset := re.search(r"\b(?:utc|gmt) ?([+-]\d\d?(?::?\d\d)?)", header):
+        return f"UTC{offset[1]}"
+    return next((zone for names, zone in _HEADER_ZONES.items() if re.search(rf"\b({names})\b", header)), None)
+
+
+def _refuse_values_without_stamp(table: Table, has_stamp: np.ndarray) -> None:
+    numeric = [column for column, kind in enumerate(table.layout.kinds) if kind == "number"]
+    orphans = ~has_stamp & table.frame[numeric].notna().any(axis=1).to_numpy()
+    if orphans.any():
+        raise InputError(
+            f"{table.line(int(np.argmax(orphans)))}: the row has values but no date. Add it, or remove the row."
+        )
+
+
+def _refuse_unread_dates(table: Table, names: list[str]) -> None:
+    """Reading such a file as unstamped would put it on the wrong dates."""
+    for column, name in enumerate(names):
+        cell = str(table.frame[column].iloc[0])
+        if table.layout.kinds[column] == "text" and re.search(
+            r"\d:\d\d" + r"|\d" * bool(re.search(_TIME_WORDS, name)), cell
+        ):
+            raise InputError(
+                f"{table.line(0)}: cannot read {cell!r:.60} as a date. Write dates like 2023-07-01 14:00, or "
+                'ignore them with time_column = "none" and give step and start.'
+            )
+
+
+def start_from_months(table: Table, step: int) -> pd.Timestamp | None:
+    """Where unstamped rows begin, if a column of months shows that it is not in January."""
+    column = calendar_columns(table).get("month")
+    months = np.array([]) if column is None else table.numbers(column)
+    changes = np.flatnonzero(np.diff(months) != 0)
+    if not len(changes) or not np.isin(months, range(1, 13)).all():
+        return None
+    row = int(changes[0]) + 1
+    start = pd.Timestamp(NOMINAL_YEAR + 1, int(months[row]), 1) - pd.Timedelta(seconds=row * step)
+    return None if start.month != months[0] or start.dayofyear == 1 else start.replace(year=NOMINAL_YEAR)

@@ -1,0 +1,202 @@
+"""A CSV file or a spreadsheet as columns, read once however many series use it."""
+
+import csv
+import datetime as dt
+import io
+import re
+import zipfile
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from microgrid.errors import InputError
+from microgrid.io.layout import MAX_HEADER_LINES, Layout, find_layout, footer_start
+from microgrid.io.numbers import decimal_mark, parse_numbers
+from microgrid.model.readings import MAX_STEPS
+
+MAX_FILE_BYTES = 500_000_000
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+@dataclass(eq=False)
+class Table:
+    name: str
+    layout: Layout
+    frame: pd.DataFrame  # columns by position; the index is the line, counted from the first of data
+    decimal: str | None
+    footer_lines: int
+    parsed: dict[Any, Any] = field(default_factory=dict)  # stamps, which several series share
+
+    @property
+    def names(self) -> list[str]:
+        return self.layout.names
+
+    def title(self, column: int) -> str:
+        return self.names[column] or f"column {column + 1}"
+
+    def line(self, row: int) -> str:
+        return f"{self.name}, line {self.layout.first_line + int(self.frame.index[row]) + 1}"
+
+    def numbers(self, column: int) -> np.ndarray:
+        cells = self.frame[column]
+        if cells.dtype.kind in "fiub":
+            return cells.to_numpy(float)
+        usual = "," if self.layout.separator == ";" else "."
+        return parse_numbers(
+            cells, self.decimal, usual, lambda row: f"{self.line(row)}, {self.title(column)}"
+        )
+
+    def only(self, rows: np.ndarray) -> "Table":
+        return Table(self.name, self.layout, self.frame[rows], self.decimal, self.footer_lines)
+
+
+def read_table(path: Path, sheet: str | int | None = None, decimal: str | None = None) -> Table:
+    try:
+        status = path.stat()
+        _check_size(path, status.st_size)
+        return _read(path, status.st_mtime_ns, status.st_size, sheet, decimal)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _check_size(path: Path, size: int, rows: int = 0) -> None:
+    if size > MAX_FILE_BYTES or rows > MAX_STEPS + MAX_HEADER_LINES:
+        raise InputError(
+            f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB and {MAX_STEPS:,} rows (eleven years of "
+            "minutes). Export fewer columns, a shorter period or a longer step."
+        )
+
+
+@lru_cache(maxsize=8)
+def _read(path: Path, _modified: int, _size: int, sheet: str | int | None, decimal: str | None) -> Table:
+    is_spreadsheet = path.suffix.lower() in _SPREADSHEETS
+    if sheet is not None and not is_spreadsheet:
+        raise InputError(f"{path.name} is not a spreadsheet, so it has no sheet. Remove that key.")
+    data = _sheet_as_text(path, sheet) if is_spreadsheet else _text(path)
+    head = data[: 2**20 if data.count(b"\n", 0, 2**14) < MAX_HEADER_LINES else 2**14].split(
+        b"\n", MAX_HEADER_LINES
+    )
+    lines = [line.decode(errors="ignore").rstrip("\r")[:50_000] for line in head[:MAX_HEADER_LINES]]
+    layout = find_layout(lines, path.name, decimal)
+    end, footer_lines = footer_start(data, layout)
+    body = data[sum(len(line) + 1 for line in head[: layout.first_line]) : end]
+
+    numeric = [column for column, kind in enumerate(layout.kinds) if kind in ("number", "empty")]
+    cells = [row[column] for row in layout.sample for column in numeric if column < len(row)]
+    mark = decimal or decimal_mark(cells)
+    # Unquoted commas separate fields, so a point in such a file is a decimal point.
+    is_settled = bool(mark) or layout.separator in ", " or len(layout.kinds) == 1 and b"," not in body
+    as_text = [column for column in range(len(layout.kinds)) if column not in numeric or not is_settled]
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body),
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            header=None,
+            names=range(len(layout.kinds)),
+            decimal="," if mark == "," and layout.separator != "," else ".",
+            dtype=dict.fromkeys(numeric + as_text if mark == layout.separator else as_text, object),
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        found = re.search(r"(?:line|row) (\d+)", str(error))
+        where = f", line {layout.first_line + int(found[1])}" if found else ""
+        raise InputError(
+            f"{path.name}{where}: the row has more fields than the others, or a quote that is not closed. "
+            "Look there for a decimal comma or a stray separator."
+        ) from None
+    table = Table(path.name, layout, frame, mark, footer_lines)
+    _check_last_columns(table)
+    return _without_remarks(table, body)
+
+
+def _check_last_columns(table: Table) -> None:
+    """A value beyond the header is the second half of a number with a decimal comma."""
+    layout = table.layout
+    for column in reversed(range(len(layout.kinds))):
+        if layout.names[column] or layout.kinds[column] != "empty" or layout.separator != ",":
+            return
+        stray = pd.to_numeric(table.frame[column], errors="coerce").notna().to_numpy()
+        if stray.any():
+            raise InputError(
+                f"{table.line(int(np.argmax(stray)))}: the row has more fields than the others. "
+                "Look there for a decimal comma or a stray separator."
+            )
+
+
+def _without_remarks(table: Table, body: bytes) -> Table:
+    """Drop comment lines, and the header where pasted exports repeat it."""
+    first, name = table.frame[0], table.names[0]
+    if first.dtype.kind in "fiub" or not (b"\n#" in body or (name and name.encode() in body)):
+        return table
+    is_remark = (first == name) | first.astype(str).str.match(r"#(?!N/A)", na=False)
+    return table.only(~is_remark.to_numpy(bool))
+
+
+def _text(path: Path) -> bytes:
+    """The file as UTF-8, with lines that end in a line feed."""
+    from charset_normalizer import from_bytes
+
+    raw = path.read_bytes()
+    _check_size(path, len(raw), raw.count(b"\n") if len(raw) > MAX_STEPS else 0)
+    text = from_bytes(
+        raw, steps=1, chunk_size=128, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
+    ).best()
+    data = b"\0" if text is None else str(text).lstrip("\ufeff").encode()
+    if b"\0" in data[:4096] or not data.strip():
+        raise InputError(f"{path} is empty or is not text. Give a CSV file, or a spreadsheet named .xlsx.")
+    return data if b"\n" in data else data.replace(b"\r", b"\n")
+
+
+def _sheet_as_text(path: Path, sheet: str | int | None) -> bytes:
+    """Sheets go the way of text files, so that titles, footers and dates typed as text are read alike."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                _check_size(path, sum(member.file_size for member in archive.infolist()))
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            wanted = [
+                n
+                for number, n in enumerate(names, 1)
+                if str(sheet).lower() in (n.lower(), str(number), "none")
+            ]
+            sheets = [book.get_sheet_by_name(name) for name in wanted]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"Cannot read {path} as a spreadsheet ({error}). Save it again as xlsx or CSV."
+        ) from None
+    tallest = max((each.height for each in sheets), default=0)
+    sheets = [each for each in sheets if 2 * each.height > tallest]
+    if len(sheets) != 1:
+        raise InputError(
+            f'{path.name}: choose the data\'s sheet, like sheet = "{names[0]}", among {", ".join(names)}.'
+        )
+    (chosen,) = sheets
+    _check_size(path, chosen.height * chosen.width * 10)
+    text = io.StringIO()
+    text.write("\n" * (chosen.start or (0, 0))[0])
+    csv.writer(text, lineterminator="\n").writerows(map(_cell_text, row) for row in chosen.to_python())
+    return text.getvalue().encode()
+
+
+def _cell_text(cell: Any) -> Any:
+    if isinstance(cell, float):
+        return int(cell) if cell.is_integer() else cell
+    if isinstance(cell, dt.datetime):
+        return (cell + dt.timedelta(milliseconds=500)).isoformat(" ", "seconds")
+    if isinstance(cell, dt.date):
+        return f"{cell} 00:00:00"
+    if isinstance(cell, dt.time):
+        cell = dt.datetime.combine(dt.date.min, cell) - dt.datetime.min
+    if isinstance(cell, dt.timedelta):
+        minutes, seconds = divmod(round(cell.total_seconds()), 60)
+        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return " ".join(cell.split()) if isinstance(cell, str) else cell

@@ -1,0 +1,59 @@
+"""Units of power, energy, output per kW and price, as headers and users spell them."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["power", "output", "price", "other"]
+
+
+@dataclass(frozen=True)
+class Unit:
+    name: str
+    kind: Kind
+    factor: float  # to kW or kWh, per kW installed for an output; to money per kWh for a price
+    is_energy: bool = False
+
+
+PLAIN = Unit("", "other", 1.0)
+_PREFIX = {"": 1e-3, "k": 1.0, "m": 1e3, "g": 1e6}
+_PER = r"\s*(?:/|\bper\b|\bpro\b|\bpar\b)\s*"
+_CENTS = r"(?<![a-z])(?:c|ct|cts|cents?|centimes?|eurocents?|c€|p|pence|¢|øre|öre|ore|rp)\.?"
+_WORDS = {"kilowatt": "kw", "megawatt": "mw", "watt": "w"}
+_SHARES = {"%": 0.01, "percent": 0.01, "p.u.": 1.0, "pu": 1.0, "fraction": 1.0, "capacity factor": 1.0}
+
+
+def _watts(prefix: str, hours: str) -> str:
+    return f"{prefix if prefix == 'k' else prefix.upper()}W{hours}"
+
+
+def find_unit(text: str) -> Unit | None:
+    """The unit that a header such as "Load (kW)", "load_kwh" or "Price [EUR/MWh]" states."""
+    text = re.sub(r"(?<=[a-z])(?=[kKM]Wh?\b)", " ", text).lower().replace("_", " ")
+    text = re.sub(
+        r"(kilowatt|megawatt|watt)s?([ -]?hours?)?", lambda m: _WORDS[m[1]] + "h" * bool(m[2]), text
+    )
+    # A size in a name, as in "10 kW turbine", is not the unit of the values.
+    text = re.sub(r"(?<![\w.])\d+(\.\d+)? ?[km]?w[hp]?\b", " ", text)
+    if match := re.search(rf"(?<![a-z])([kmg]?)w(h?){_PER}([km]?)w[pc]?(?![a-z])", text):
+        name = f"{_watts(match[1], match[2])}/{_watts(match[3], '')}p"
+        return Unit(name, "output", _PREFIX[match[1]] / _PREFIX[match[3]], bool(match[2]))
+    if match := re.search(rf"(?:({_CENTS})|\S*?)(?:{_PER}|(?<=eur|usd|gbp) )([km])wh(?![a-z])", text):
+        name = f"{'cents ' if match[1] else ''}per {_watts(match[2], 'h')}"
+        return Unit(name, "price", (0.01 if match[1] else 1) / _PREFIX[match[2]])
+    if re.search(rf"wh?{_PER}m", text) and not re.search(rf"wh{_PER}min", text):
+        return Unit("W/m²", "other", 1.0)
+    found = re.findall(rf"(?<![a-z])([kmg]?)w(h?)(?![a-z])({_PER}h(?![a-z]))?", text)
+    if len(set(found)) != 1:
+        return None
+    prefix, hours, per_hour = found[0]
+    hours = "" if per_hour else hours
+    return Unit(_watts(prefix, hours), "power", _PREFIX[prefix], bool(hours))
+
+
+def parse_unit(text: str) -> Unit | None:
+    """The unit that a user gives."""
+    share = _SHARES.get(text.strip().lower())
+    if re.search(r"/\s*(d|day|a|y|yr|year|month)$", text.strip().lower()):
+        return None
+    return Unit(text, "output", share) if share else find_unit(text)
