@@ -1,7 +1,8 @@
 """Progress on stderr, for work that turns out to last more than two seconds."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tqdm import tqdm
@@ -23,3 +24,10 @@ def progress(
         # A log file gets a line now and then, not ten a second.
         mininterval=0.1 if sys.stderr.isatty() else QUIET_SECONDS,
     )
+
+
+@contextmanager
+def waiting(description: str, *, is_long: bool) -> Iterator[None]:
+    """Say what is going on during one long call. A solver holds the interpreter, so nothing can tick."""
+    with tqdm(desc=description, bar_format="{desc} ...", leave=False, disable=not is_long):
+        yield

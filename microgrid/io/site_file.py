@@ -1,0 +1,138 @@
+"""Reading a site file, and changing a site's keys."""
+
+import dataclasses
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from microgrid.errors import InputError
+from microgrid.io.generation import read_profile
+from microgrid.model.schema import plain
+from microgrid.model.series import Profile, TimeSeries
+from microgrid.model.site import Site, series_slots
+
+MAX_SITE_FILE_BYTES = 20_000_000
+Settings = Mapping[str, Any]
+
+
+def load_site(path: str | Path, settings: Settings | None = None) -> Site:
+    """Read a TOML site file. `settings` changes keys first, as in {"project.lost_load_cost": 5}."""
+    path = Path(path).expanduser()
+    try:
+        if path.stat().st_size > MAX_SITE_FILE_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_SITE_FILE_BYTES // 10**6} MB. Keep series in their own files."
+            )
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. `microgrid init` writes a site.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the site file as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Put text in straight double quotes, paths with /, "
+            "and decimals with a point."
+        ) from None
+    try:
+        folder = path.resolve().parent
+        site = Site(**_with_series_read(_changed(document, settings or {}), folder))
+        site._folder = folder
+        return _complete(site)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def with_settings(site: Site, settings: Settings) -> Site:
+    """The site with some dotted keys changed. None removes a key or a whole part."""
+    return _complete(site.rebuilt(_with_series_read(_changed(site.document(), settings), site.folder)))
+
+
+def scenario_sites(site: Site) -> list[Site]:
+    """The site as each of its [[scenario]] tables changes it."""
+    if len(site._scenario_sites) != len(site.scenario):
+        variants = []
+        for scenario in site.scenario:
+            try:
+                variants.append(with_settings(site, {**dict(_dotted(scenario.set)), "scenario": None}))
+            except InputError as error:
+                raise InputError(f"scenario {scenario.name}: {error}") from None
+        site._scenario_sites = variants
+    return site._scenario_sites
+
+
+def parse_value(text: str) -> Any:
+    """A value as typed on a command line: TOML, `none` to remove the key, or else plain text."""
+    if text.strip().lower() in ("none", "true", "false"):
+        return {"none": None, "true": True, "false": False}[text.strip().lower()]
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _complete(site: Site) -> Site:
+    # Errors come at once, and a copy sent to a worker needs no file.
+    _ = site.timeline, scenario_sites(site)
+    return site
+
+
+def _dotted(table: Settings, above: str = "") -> list[tuple[str, Any]]:
+    """TOML nests unquoted dotted keys. A table under a quoted key stays whole."""
+    pairs = []
+    for key, value in table.items():
+        if isinstance(value, Mapping) and "." not in key:
+            pairs += _dotted(value, f"{above}{key}.")
+        else:
+            pairs.append((above + key, value))
+    return pairs
+
+
+def _with_series_read(document: dict[str, Any], folder: Path) -> dict[str, Any]:
+    project = document.get(_find(document, ["project"])[0])
+    timezone = project.get(_find(project, ["timezone"])[0]) if isinstance(project, dict) else None
+    for table, name, key, quantity in series_slots(document):
+        if isinstance(table[name], dict | list):
+            table[name] = read_profile(table[name], quantity, folder=folder, timezone=timezone, key=key)
+    return document
+
+
+def _changed(document: dict[str, Any], settings: Settings) -> dict[str, Any]:
+    for key, value in settings.items():
+        if key.lower() == "project.timezone":
+            # The zone decides how stamps are read, so files are read again.
+            for table, name, _, _ in series_slots(document):
+                table[name] = plain(getattr(table[name], "settings", None) or table[name])
+        _set(document, key.split("."), plain(value), key)
+    return document
+
+
+def _find(table: Mapping[str, Any], words: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """The key that `words` begin with, and the words left. A part's name may hold dots."""
+    for count in range(len(words), 0, -1):
+        wanted = ".".join(words[:count])
+        for key in sorted(table, key=lambda key: key != wanted):
+            if key.lower() == wanted.lower():
+                return key, words[count:]
+    return words[0], words[1:]
+
+
+def _set(table: dict[str, Any], words: Sequence[str], value: Any, whole_key: str) -> None:
+    key, rest = _find(table, words)
+    if not rest:
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value
+        return
+    inner = table.setdefault(key, {})
+    if isinstance(inner, Profile) and inner.settings:
+        inner = table[key] = plain(inner.settings)
+    if isinstance(inner, dict):
+        _set(inner, rest, value, whole_key)
+    elif (
+        isinstance(inner, TimeSeries) and rest == ["scale"] and isinstance(value, int | float) and value >= 0
+    ):
+        table[key] = dataclasses.replace(inner, values=inner.values * value)
+    else:
+        raise InputError(f"Cannot set {whole_key}: {key} is not a table. Set {key} itself.")

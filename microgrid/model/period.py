@@ -1,0 +1,178 @@
+"""The steps that a study runs over: load, output and prices, and what each step weighs in a year."""
+
+import math
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from microgrid.errors import InputError
+from microgrid.model.plant import HOURS_PER_YEAR
+from microgrid.model.site import Site
+from microgrid.model.timeline import Timeline
+
+MAX_STEPS = 6_000_000
+Years = int | list[int] | str | None
+
+# One record a step. Limits are 0 without a grid and during an outage.
+CONDITIONS = np.dtype(
+    [
+        ("load_kw", float),
+        ("critical_kw", float),
+        ("import_price", float),
+        ("export_price", float),
+        ("import_limit_kw", float),
+        ("export_limit_kw", float),
+        ("escalation", float),  # the factor on fuel and demand charges; grid prices include it already
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Period:
+    """Nothing here depends on a size, so one period serves every design of a site."""
+
+    timeline: Timeline
+    steps: np.ndarray  # each step's position in the timeline
+    conditions: np.ndarray
+    output_per_kw: np.ndarray  # source x step
+    weight: np.ndarray  # a step's cost or energy times this is its part of the levelised year
+    project_year: np.ndarray | None = None  # from 1, on the lifetime horizon
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    @property
+    def step_hours(self) -> float:
+        return self.timeline.step_hours
+
+    @property
+    def steps_per_day(self) -> int:
+        return max(1, round(24 / self.step_hours))
+
+    @property
+    def years(self) -> float:
+        """The period's length."""
+        return len(self) * self.step_hours / HOURS_PER_YEAR
+
+    @property
+    def label(self) -> str:
+        return self.timeline.describe(np.unique(self.steps))
+
+    @cached_property
+    def load_kw(self) -> np.ndarray:
+        return np.ascontiguousarray(self.conditions["load_kw"])
+
+    @cached_property
+    def levelised_demand_kwh(self) -> float:
+        return float(self.weight @ self.load_kw) * self.step_hours
+
+    @cached_property
+    def stamps(self) -> pd.DatetimeIndex:
+        """When each step's data were taken. They repeat on the lifetime horizon."""
+        return self.timeline.stamps[self.steps]
+
+    @cached_property
+    def hour_of_day(self) -> np.ndarray:
+        return (self.stamps.hour + self.stamps.minute / 60).to_numpy()
+
+    @cached_property
+    def day_of_year(self) -> np.ndarray:
+        return self.stamps.dayofyear.to_numpy()
+
+    @cached_property
+    def month(self) -> np.ndarray:
+        """Billing months, numbered from 0."""
+        starts = np.diff(self.stamps.year * 12 + self.stamps.month) != 0
+        return np.concatenate([[0], np.cumsum(starts)])
+
+    @cached_property
+    def month_share(self) -> np.ndarray:
+        """Each step's share of its month, so that a part month pays its part of a demand charge."""
+        steps_in_month = np.bincount(self.month)[self.month]
+        calendar_steps = self.stamps.days_in_month.to_numpy() * 24 / self.step_hours
+        # A month that a clock change has shortened by an hour is still whole.
+        is_whole = steps_in_month >= calendar_steps - 1 / self.step_hours
+        return 1 / np.where(is_whole, steps_in_month, calendar_steps)
+
+    @cached_property
+    def day_marks(self) -> frozenset[int]:
+        """A checksum of each day's shape, which tells whether two studies used the same data."""
+        day_steps = self.steps_per_day
+        days = np.unique(self.steps // day_steps)
+        days = days[days < len(self.timeline.stamps) // day_steps]
+        at = days[:, None] * day_steps + np.arange(day_steps)
+        shapes = []
+        for key, values in sorted(self.timeline.columns.items()):
+            if not key.startswith("grid."):
+                by_day = values[at]
+                # A scaled series is still the same data.
+                shapes.append(np.rint(1000 * by_day / (by_day.max(axis=1, keepdims=True) + 1e-300)))
+        return frozenset(map(zlib.crc32, np.ascontiguousarray(np.hstack(shapes), dtype=np.int16)))
+
+
+def select_period(site: Site, years: Years = None, *, whole_years: bool = False) -> Period:
+    """The chosen data, on the site's horizon."""
+    if site.project.horizon == "lifetime":
+        return lifetime_period(site, *site.timeline.select_whole_years(years))
+    if whole_years:
+        chosen, notes = site.timeline.select_whole_years(years)
+        return data_period(site, np.concatenate(chosen), notes)
+    return data_period(site, site.timeline.select(years))
+
+
+def data_period(site: Site, steps: np.ndarray, notes: list[str] | None = None) -> Period:
+    """These steps, scaled to 8760 h, standing for every project year."""
+    weight = np.full(len(steps), HOURS_PER_YEAR / (len(steps) * site.timeline.step_hours))
+    return _period(site, steps, weight, site.project.levelised_escalation, None, notes or [])
+
+
+def lifetime_period(site: Site, data_years: list[np.ndarray], notes: list[str]) -> Period:
+    """Every project year, with the data years repeated in order."""
+    project = site.project
+    chosen = [data_years[year % len(data_years)] for year in range(project.years)]
+    if sum(map(len, chosen)) > MAX_STEPS:
+        raise InputError(f"The lifetime has more than {MAX_STEPS:,} steps. Set a longer project.step.")
+    if len(data_years) > project.years:
+        notes = [*notes, f"The project lasts {project.years} years, so later data years were left out."]
+    year = np.repeat(np.arange(1, project.years + 1), [len(steps) for steps in chosen])
+    weight = (1 + project.discount_rate) ** -year.astype(float) / project.annuity_factor()
+    escalation = np.array([project.escalation(each) for each in range(project.years + 1)])[year]
+    return _period(site, np.concatenate(chosen), weight, escalation, year, notes)
+
+
+def _period(
+    site: Site,
+    steps: np.ndarray,
+    weight: np.ndarray,
+    escalation: float | np.ndarray,
+    project_year: np.ndarray | None,
+    notes: list[str],
+) -> Period:
+    columns, grid = site.timeline.columns, site.grid
+    age: Any = 0 if project_year is None else project_year - 1
+    conditions = np.zeros(len(steps), CONDITIONS)
+    for key, load in site.loads.items():
+        load_kw = columns[key][steps] * (1 + site.project.load_growth_per_year) ** age
+        conditions["load_kw"] += load_kw
+        conditions["critical_kw"] += load.critical_share * load_kw
+    if not conditions["load_kw"].any():
+        raise InputError("The load is zero throughout, so a kWh has no cost. Check its column and years.")
+    conditions["escalation"] = escalation
+    # A step that is down in part counts as down: the plant has to be able to carry it.
+    is_up = columns["grid.outages"][steps] <= 0 if grid.outages is not None else True
+    for way in ("import", "export"):
+        price, limit_kw = getattr(grid, f"{way}_price"), getattr(grid, f"{way}_limit_kw")
+        if price is not None:
+            prices = price if isinstance(price, float) else columns[f"grid.{way}_price"][steps]
+            conditions[f"{way}_price"] = prices * escalation
+            conditions[f"{way}_limit_kw"] = np.where(is_up, math.inf if limit_kw is None else limit_kw, 0.0)
+    output_per_kw = np.empty((len(site.plant.sources), len(steps)))
+    for row, source in zip(output_per_kw, site.plant.sources, strict=True):
+        row[:] = columns[f"{source.kind}.{source.name}.output"][steps] * (1 - source.ageing_per_year) ** age
+    all_notes = (*site.timeline.notes, *notes)
+    return Period(site.timeline, steps, conditions, output_per_kw, weight, project_year, all_notes)

@@ -1,0 +1,175 @@
+"""A site: its terms, its loads and its equipment, with their series on one timeline."""
+
+from collections.abc import Iterator, Mapping
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Discriminator, PrivateAttr, Tag
+
+from microgrid.errors import InputError
+from microgrid.model.parts import PV, Battery, Generator, Grid, Hydrogen, Load, Wind
+from microgrid.model.plant import Plant, build_plant
+from microgrid.model.project import Project, Requirements, Scenario
+from microgrid.model.schema import Table, suggest
+from microgrid.model.series import Profile, Quantity
+from microgrid.model.timeline import Timeline, align
+
+_SERIES_KEYS: dict[tuple[str, ...], Quantity] = {
+    ("load", "series"): "load",
+    ("load", "*", "series"): "load",
+    ("pv", "*", "output"): "pv",
+    ("wind", "*", "output"): "wind",
+    ("grid", "import_price"): "price",
+    ("grid", "export_price"): "price",
+    ("grid", "outages"): "outage",
+}
+
+
+def series_slots(table: dict[str, Any], *above: str) -> Iterator[tuple[dict[str, Any], str, str, Quantity]]:
+    """Where a site's document holds series: the table, the key in it, the dotted key and the quantity."""
+    for key, value in table.items():
+        path = (*above, str(key))
+        for pattern, quantity in _SERIES_KEYS.items():
+            if len(pattern) == len(path) and all(map(fnmatchcase, map(str.lower, path), pattern)):
+                yield table, key, ".".join(path), quantity
+                break
+        else:
+            if isinstance(value, dict):
+                yield from series_slots(value, *path)
+
+
+def _one_or_named(load: Any) -> str:
+    is_named = isinstance(load, Mapping) and load and "series" not in map(str.lower, load)
+    return "\0named" if is_named and all(isinstance(v, Mapping | Load) for v in load.values()) else "\0one"
+
+
+class Site(Table):
+    """Everything that a study needs. Build it from pandas objects, or read it with `load_site`."""
+
+    project: Project
+    load: Annotated[
+        Annotated[Load, Tag("\0one")] | Annotated[dict[str, Load], Tag("\0named")],
+        Discriminator(_one_or_named),
+    ]
+    pv: dict[str, PV] = {}
+    wind: dict[str, Wind] = {}
+    battery: dict[str, Battery] = {}
+    hydrogen: dict[str, Hydrogen] = {}
+    generator: dict[str, Generator] = {}
+    grid: Grid = Grid.model_construct()
+    requirements: Requirements = Requirements.model_construct()
+    scenario: list[Scenario] = []
+
+    _folder: Path = PrivateAttr(default_factory=Path.cwd)
+    _sized_on: frozenset[int] = PrivateAttr(frozenset())
+    _scenario_sites: list["Site"] = PrivateAttr(default_factory=list)
+
+    def check(self) -> None:
+        is_critical = any(load.critical_share for load in self.loads.values())
+        if is_critical != (self.project.critical_lost_load_cost is not None):
+            raise ValueError(
+                "a load's critical_share and project.critical_lost_load_cost go together. Add the other."
+            )
+        for name, array in self.pv.items():
+            if array.ageing_per_year and self.project.horizon != "lifetime":
+                raise ValueError(
+                    f'pv.{name}.ageing_per_year has no effect without project.horizon = "lifetime". '
+                    "Add that, or remove it."
+                )
+        if len({scenario.name for scenario in self.scenario}) < len(self.scenario):
+            raise ValueError("two scenarios have the same name. Rename one.")
+        if self.requirements.max_co2_kg_per_year is not None:
+            self._check_emissions_are_known()
+        self.plant.check()
+
+    def _check_emissions_are_known(self) -> None:
+        unknown = [
+            f"generator.{name}.fuel_litres_per_kwh"
+            for name, generator in self.generator.items()
+            if not generator.fuel_litres_per_kwh
+        ]
+        if self.grid.import_price is not None and not self.grid.stated("co2_kg_per_kwh"):
+            unknown.append("grid.co2_kg_per_kwh")
+        if unknown:
+            raise ValueError(f"requirements.max_co2_kg_per_year cannot count emissions without {unknown[0]}.")
+
+    @property
+    def loads(self) -> dict[str, Load]:
+        """Each load, by the dotted key of its series."""
+        if isinstance(self.load, Load):
+            return {"load.series": self.load}
+        return {f"load.{name}.series": load for name, load in self.load.items()}
+
+    @cached_property
+    def plant(self) -> Plant:
+        return build_plant(self)
+
+    @property
+    def series(self) -> dict[str, tuple[Profile, Quantity]]:
+        slots = series_slots(self.document())
+        return {key: (table[at], kind) for table, at, key, kind in slots if not isinstance(table[at], float)}
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        project = self.project
+        return align(self.series, timezone=project.timezone, step=project.step, start=project.start)
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that the series came from."""
+        named = [
+            profile.settings.get("file")
+            for profile, _ in self.series.values()
+            if isinstance(profile.settings, Mapping)
+        ]
+        return [
+            Path(file)
+            for each in named
+            if each
+            for file in (each if isinstance(each, list | tuple) else [each])
+        ]
+
+    @property
+    def folder(self) -> Path:
+        """What relative paths in new settings are relative to."""
+        return self._folder
+
+    @property
+    def sized_on(self) -> frozenset[int]:
+        """The marks of the days on which the sizes were optimised, if they were."""
+        return self._sized_on
+
+    def rebuilt(self, document: Mapping[str, Any]) -> "Site":
+        """The site that `document` describes, keeping this one's origin, and its timeline if that holds."""
+        site = Site(**document)
+        site._folder, site._sized_on = self._folder, self._sized_on
+        clock = ("timezone", "step", "start")
+        same_clock = all(getattr(site.project, key) == getattr(self.project, key) for key in clock)
+        if "timeline" in self.__dict__ and same_clock and site.series == self.series:
+            site.__dict__["timeline"] = self.timeline
+        return site
+
+    def with_sizes(self, sizes: Mapping[str, float], sized_on: frozenset[int] | None = None) -> "Site":
+        """The site with these sizes fixed. The names are those of a sizing's `sizes`."""
+        document = self.document()
+        capacities = {capacity.name: capacity for capacity in self.plant.capacities}
+        for name, size in sizes.items():
+            if name not in capacities:
+                raise InputError(f"The site has no part named {name}. {suggest(name, capacities)}")
+            *tables, key = capacities[name].size_key
+            table = document
+            for part in tables:
+                table = table[part]
+            table[key] = float(size)
+        site = self.rebuilt(document)
+        if sized_on is not None:
+            site._sized_on = sized_on
+        return site
+
+    def __repr__(self) -> str:
+        parts = ", ".join(capacity.describe() for capacity in self.plant.capacities)
+        return f"Site({self.project.name or 'unnamed'}: {parts})"
+
+    __str__ = __repr__
