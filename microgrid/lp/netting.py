@@ -1,0 +1,59 @@
+"""From an LP's answer to a dispatch that a real plant could follow."""
+
+from typing import Any
+
+import numpy as np
+
+from microgrid.lp.equations import Operation
+from microgrid.model.dispatch import CURTAILED, GRID, LOST, Dispatch
+from microgrid.model.plant import Plant
+from microgrid.model.ratings import production_kw
+
+# Shares of the mean load. An interior-point answer is never quite on a bound.
+_ROUNDING = 1e-7
+_NEGLIGIBLE = 1e-4
+
+
+def net_dispatch(operation: Operation, plant: Plant, solution: np.ndarray) -> tuple[Dispatch, np.ndarray]:
+    """The dispatch with opposite flows netted, and the steps at which its cost relied on them.
+
+    A store keeps its change of level, so netting frees the energy that it would have lost.
+    """
+    model, period, count = operation.model, operation.period, operation.count
+
+    def values(expression: Any, points: int = count) -> np.ndarray:
+        return model.evaluate(expression, solution, points)
+
+    flows_kw = np.zeros((count, len(plant.command_names) + 1))
+    levels_kwh = np.empty((count + 1, len(plant.stores)))
+    for index, (store, variables) in enumerate(zip(plant.stores, operation.stores, strict=True)):
+        round_trip = store.charge_efficiency * store.discharge_efficiency
+        net_kw = values(variables.discharge_kw - round_trip * variables.charge_kw)
+        flows_kw[:, index] = np.where(net_kw > 0, net_kw, net_kw / round_trip)
+        levels_kwh[:, index] = values(variables.usable_kwh + variables.floor_kwh, count + 1)
+    for index, output_kw in enumerate(operation.generator_kw, len(plant.stores)):
+        flows_kw[:, index] = values(output_kw)
+    import_kw, export_kw = values(operation.import_kw), values(operation.export_kw)
+    flows_kw[:, GRID] = import_kw - export_kw
+    flows_kw[:, LOST] = values(sum(operation.lost_kw))
+
+    mean_load_kw, available_kw = period.load_kw.mean(), production_kw(plant, period)
+    flows_kw[abs(flows_kw) < _ROUNDING * mean_load_kw] = 0.0
+    dumped_kw = flows_kw.sum(axis=1) - period.load_kw
+    now = period.conditions
+    is_looped = (np.minimum(import_kw, export_kw) > _NEGLIGIBLE * mean_load_kw) & (
+        now["export_price"] > now["import_price"]
+    )
+    is_cycling = is_looped | (dumped_kw > _NEGLIGIBLE * mean_load_kw)
+
+    # Only rounding is left. Trim the flows that are too large, so that every step balances exactly.
+    flows_kw[:, CURTAILED] = np.clip(dumped_kw + available_kw, 0.0, available_kw)
+    excess_kw = dumped_kw + available_kw - flows_kw[:, CURTAILED]
+    commanded_kw = flows_kw[:, :CURTAILED]
+    is_surplus = (excess_kw > 0)[:, None]
+    adjustable_kw = np.where(is_surplus, np.maximum(commanded_kw, 0.0), abs(commanded_kw))
+    total_kw = adjustable_kw.sum(axis=1)
+    commanded_kw -= (
+        adjustable_kw * np.divide(excess_kw, total_kw, where=total_kw > 0, out=0 * total_kw)[:, None]
+    )
+    return Dispatch(plant, period, flows_kw, levels_kwh, is_relaxed=True), is_cycling

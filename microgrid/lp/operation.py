@@ -1,0 +1,34 @@
+"""Optimal operation of a plant whose sizes are fixed (thesis eq. 15)."""
+
+from microgrid.lp.program import Case, Optimum, Program
+from microgrid.lp.result import OptimalOperation
+from microgrid.lp.solvers import SolverName, check_solver
+from microgrid.model.period import Period, Years, select_period
+from microgrid.model.plant import Plant
+from microgrid.model.site import Site
+from microgrid.progress import waiting
+
+
+def operate(site: Site, years: Years = None, *, solver: SolverName = "auto") -> OptimalOperation:
+    """The cheapest dispatch over the chosen data years, knowing the future."""
+    check_solver(solver)
+    return operate_plant(site, site.plant, select_period(site, years), solver)
+
+
+def operate_plant(site: Site, plant: Plant, period: Period, solver: SolverName = "auto") -> OptimalOperation:
+    case = Case("bound", plant.with_sizes(plant.sizes), period)
+    with waiting(f"Optimising {len(period):,} steps", is_long=len(period) > 40_000 or solver == "highs"):
+        optimum = Program([case]).solve(solver)
+    return case_result(site, case, optimum)
+
+
+def case_result(site: Site, case: Case, optimum: Optimum, index: int = 0) -> OptimalOperation:
+    notes = [*case.period.notes, *optimum.notes]
+    if any(each.min_load_share or each.no_load_litres_per_kw_hour for each in case.plant.generators.values()):
+        notes.append(
+            "The LP relaxes generators' minimum load and no-load fuel, so its cost is a lower bound. "
+            "`evaluate` counts them exactly."
+        )
+    return OptimalOperation(
+        optimum.dispatches[index], site, case.name, optimum.solver, optimum.slack, (*notes,)
+    )

@@ -1,0 +1,155 @@
+"""One LP over shared sizes and one or more cases (thesis eqs. 15-17), solved to a real dispatch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from microgrid.lp.diagnosis import check_bounded, explained
+from microgrid.lp.equations import Operation, add_sizes, typical_price
+from microgrid.lp.matrix import Matrix, Solution
+from microgrid.lp.netting import net_dispatch
+from microgrid.lp.solvers import SolverName, solve
+from microgrid.lp.tiling import TiledModel
+from microgrid.lp.whole_units import WholeUnits, search_whole_units
+from microgrid.model.dispatch import Dispatch
+from microgrid.model.period import Period
+from microgrid.model.plant import Plant
+
+MOST_STEPS_WITH_BINARIES = 200
+_DIRECTION_ROUNDS = 2
+_NUDGE_PER_SIZE = 1e-4  # a size that costs nothing is no larger than it has to be
+_TINY_SIZE = 1e-6  # of the mean load
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    plant: Plant
+    period: Period
+    probability: float = 1.0
+
+
+@dataclass(frozen=True)
+class Optimum:
+    sizes: dict[str, float]
+    dispatches: list[Dispatch]
+    counts: list[bool]  # whether each case's cost bears on the objective, which makes its dispatch optimal
+    solver: str
+    slack: float  # the most by which any other answer's LEC could be lower
+    notes: tuple[str, ...]
+
+
+class Program:
+    """Minimise the mean LEC of the worst `tail_share` of the cases: 1 is the expectation, 0 the worst."""
+
+    def __init__(self, cases: Sequence[Case], tail_share: float = 1.0, *, binaries: bool = False) -> None:
+        self.cases, self.tail_share = cases, tail_share
+        self.model = model = TiledModel()
+        plant, period = cases[0].plant, cases[0].period
+        self.unit_kw = float(period.load_kw.mean())
+        self.sizes = add_sizes(model, plant)
+        self.free = [part for part in plant.capacities if not part.is_fixed]
+        self.operations = [Operation(model, case.plant, case.period, self.sizes) for case in cases]
+
+        # The objective is LEC times this factor, which makes a step's cost about 1 a kW.
+        price = typical_price(plant, period)
+        self.per_lec = self.unit_kw * len(period) / price
+        lecs, nudges = [], []
+        for operation in self.operations:
+            operation.add_requirements(price)
+            if binaries:
+                operation.add_binaries()
+            per_cost = self.per_lec / operation.period.levelised_demand_kwh
+            lecs.append(per_cost * operation.yearly_cost)
+            nudges.append(per_cost * price * operation.nudge / len(cases))
+        nudges += [_NUDGE_PER_SIZE * self.sizes[part.name] for part in self.free]
+        self.tail_rows: list[slice] = []
+        self.nudge = sum(nudges)
+        model.minimise(self._risk(lecs) + self.nudge)
+
+    def _risk(self, lecs: list[Any]) -> Any:
+        if len(lecs) == 1:
+            return lecs[0]
+        if self.tail_share == 1:
+            return sum(case.probability * lec for case, lec in zip(self.cases, lecs, strict=True))
+        # Rockafellar and Uryasev's form of CVaR. Without the excesses it is eq. 17's min-max.
+        steps = len(self.cases[0].period)
+        risk = level = self.model.variable("lec_level", 1, -np.inf)
+        for case, lec in zip(self.cases, lecs, strict=True):
+            excess = self.model.variable("lec_excess") if self.tail_share else 0.0
+            self.tail_rows.append(self.model.require("tail", lec / steps <= level + excess))
+            risk = risk + case.probability / (self.tail_share or 1) * excess
+        return steps * risk
+
+    def solve(self, solver: SolverName, *, prove: bool = True) -> Optimum:
+        def solve_matrix(matrix: Matrix) -> Solution:
+            return solve(matrix, solver, self.unit_kw, prove=prove)
+
+        for case in self.cases:
+            check_bounded(case.plant, case.period)
+        matrix, notes = self.model.compile(), []
+        units = [
+            WholeUnits(int(self.model.columns(self.sizes[part.name])[0]), part.existing, part.unit_size)
+            for part in self.free
+            if part.unit_size
+        ]
+        with explained(self.cases[0].plant):
+            matrix, solution = search_whole_units(matrix, units, solve_matrix)
+            floor = solution.floor
+            dispatches, cycling = self._net(solution)
+            if any(steps.any() for steps in cycling):
+                if not (self.free or len(matrix.binary)) and len(cycling[0]) <= MOST_STEPS_WITH_BINARIES:
+                    return Program(self.cases, self.tail_share, binaries=True).solve(solver)
+                for rounds_left in range(_DIRECTION_ROUNDS, -1, -1):
+                    matrix = self._with_directions(matrix, dispatches, cycling if rounds_left else None)
+                    solution = solve_matrix(matrix)
+                    dispatches, cycling = self._net(solution)
+                    if not any(steps.any() for steps in cycling):
+                        break
+                notes.append(
+                    "These prices would pay for sending energy both ways at once. The dispatch does not, "
+                    "and the solver's gap is the most that a better one could save."
+                )
+        steps = len(self.cases[0].period)
+        counts = [abs(solution.row_duals[rows].sum()) > 1e-3 * steps for rows in self.tail_rows]
+        slack = abs(solution.objective - floor) / self.per_lec
+        sizes = dispatches[0].plant.sizes
+        return Optimum(
+            sizes, dispatches, counts or [True] * len(dispatches), solution.solver, slack, (*notes,)
+        )
+
+    def _net(self, solution: Solution) -> tuple[list[Dispatch], list[np.ndarray]]:
+        sizes = {}
+        for part in self.free:
+            size = float(solution.values[self.model.columns(self.sizes[part.name])[0]])
+            if part.unit_size:
+                size = part.existing + part.unit_size * round((size - part.existing) / part.unit_size)
+            near = [end for end in (part.lowest, part.highest) if abs(size - end) < _TINY_SIZE * self.unit_kw]
+            sizes[part.name] = near[0] if near else size
+        netted = [
+            net_dispatch(operation, operation.plant.with_sizes(sizes), solution.values)
+            for operation in self.operations
+        ]
+        return [dispatch for dispatch, _ in netted], [steps for _, steps in netted]
+
+    def _with_directions(
+        self, matrix: Matrix, dispatches: list[Dispatch], cycling: list[np.ndarray] | None
+    ) -> Matrix:
+        """Hold each flow to its net direction: where cycling happened or pays, or everywhere."""
+        for index, (operation, dispatch) in enumerate(zip(self.operations, dispatches, strict=True)):
+            now = operation.period.conditions
+            names = [*(store.name for store in dispatch.plant.stores), "grid"]
+            for name, (inward_kw, outward_kw) in zip(names, operation.opposites, strict=False):
+                pays = (
+                    now["export_price"] > now["import_price"] if name == "grid" else now["import_price"] < 0
+                )
+                is_held = np.ones(len(now), bool) if cycling is None else pays
+                if cycling is not None and name != "grid":
+                    is_held = is_held | (cycling[index] & ~(now["export_price"] > now["import_price"]))
+                net_kw = dispatch.flow_kw(name)
+                is_inward = net_kw >= 0 if name == "grid" else net_kw > 0
+                closed = np.where(is_inward, self.model.columns(outward_kw), self.model.columns(inward_kw))
+                matrix = matrix.with_bounds(closed[is_held], upper=0.0)
+        return matrix

@@ -1,0 +1,88 @@
+"""What `operate` and `size` return."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from microgrid.io.results import DispatchResult
+from microgrid.model.site import Site
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalOperation(DispatchResult):
+    """The cheapest dispatch of a site whose sizes are fixed, with perfect foresight."""
+
+    kind: ClassVar[str] = "operation"
+    site: Site = None  # type: ignore[assignment]
+    name: str = "bound"
+    solver: str = ""
+    lec_slack: float = 0.0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def gap(self) -> float:
+        """The share of the LEC by which a better answer could exist."""
+        return self.lec_slack / max(abs(self.lec), 1e-12)
+
+    def content(self) -> dict[str, Any]:
+        return (
+            {"name": self.name}
+            | self.figures()
+            | {
+                "currency": self.site.project.currency,
+                "data": self.table.period.label,
+                "solver": self.solver,
+                "gap": self.gap,
+                "notes": list(self.notes),
+            }
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sizing(OptimalOperation):
+    """The cheapest sizes. `site` has them fixed. With scenarios, the dispatch is the worst one's."""
+
+    kind: ClassVar[str] = "sizing"
+    objective: str | None = None
+    scenarios: tuple[OptimalOperation, ...] = ()
+    probabilities: tuple[float, ...] = ()
+    objective_lec: float | None = None
+
+    @property
+    def lec(self) -> float:
+        """What was minimised: over scenarios, their worst, expected or tail LEC."""
+        return super().lec if self.objective_lec is None else self.objective_lec
+
+    @property
+    def worst(self) -> str | None:
+        return max(self.scenarios, key=lambda scenario: scenario.lec).name if self.scenarios else None
+
+    def scenario_table(self) -> pd.DataFrame:
+        keys = ("lec", "operating_cost", "lost_load_kwh", "unserved_share")
+        rows = [
+            {"name": scenario.name, "probability": probability}
+            | {key: scenario.figures()[key] for key in keys}
+            for scenario, probability in zip(self.scenarios, self.probabilities, strict=True)
+        ]
+        return pd.DataFrame(rows, columns=["name", "probability", *keys]).set_index("name")
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        tables = super().tables()
+        return (
+            {"summary": tables["summary"], "scenarios": self.scenario_table()} | tables
+            if self.scenarios
+            else tables
+        )
+
+    def content(self) -> dict[str, Any]:
+        content = super().content()
+        del content["name"]
+        content["size_units"] = {part.name: part.unit for part in self.table.plant.capacities}
+        if self.scenarios:
+            scenarios = self.scenario_table().reset_index().to_dict("records")
+            content |= {"objective": self.objective, "worst": self.worst, "scenarios": scenarios}
+        return content
+
+    def saved_content(self) -> dict[str, Any]:
+        return {"sized_on": " ".join(map(str, sorted(self.site.sized_on)))}

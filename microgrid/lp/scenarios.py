@@ -1,0 +1,54 @@
+"""The cases that share one set of sizes, and how their LECs combine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from microgrid.errors import InputError
+from microgrid.io.site_file import scenario_sites
+from microgrid.lp.program import Case
+from microgrid.model.period import Years, data_period, lifetime_period, select_period
+from microgrid.model.plant import Plant
+from microgrid.model.site import Site
+
+
+def scenario_cases(site: Site, years: Years) -> list[Case]:
+    """The site's [[scenario]] tables or, without any, each data year on its own."""
+    if not site.scenario:
+        chosen, notes = site.timeline.select_whole_years(years)
+        is_lifetime = site.project.horizon == "lifetime"
+        return [
+            Case(
+                site.timeline.describe(steps),
+                site.plant,
+                lifetime_period(site, [steps], notes) if is_lifetime else data_period(site, steps, notes),
+                1 / len(chosen),
+            )
+            for steps in chosen
+        ]
+    total_weight = sum(scenario.weight for scenario in site.scenario)
+    cases = []
+    for scenario, variant in zip(site.scenario, scenario_sites(site), strict=True):
+        try:
+            if _choices(variant.plant) != _choices(site.plant):
+                raise InputError("all scenarios share the parts and their sizes. Change those outside it.")
+            period = select_period(variant, scenario.years or years, whole_years=True)
+        except InputError as error:
+            raise InputError(f"scenario {scenario.name}: {error}") from None
+        cases.append(Case(scenario.name, variant.plant, period, scenario.weight / total_weight))
+    return cases
+
+
+def _choices(plant: Plant) -> list[tuple[object, ...]]:
+    return [
+        (part.name, part.lowest, part.highest, part.existing, part.unit_size) for part in plant.capacities
+    ]
+
+
+def tail_mean(lecs: Sequence[float], probabilities: Sequence[float], tail_share: float) -> float:
+    """The mean of the worst `tail_share` of the probability (CVaR). At 0 it is the worst value."""
+    if tail_share == 0:
+        return max(lecs)
+    order = np.argsort(lecs)[::-1]
+    covered = np.minimum(np.cumsum(np.array(probabilities)[order]), tail_share)
+    return float(np.diff(covered, prepend=0.0) @ np.array(lecs)[order]) / tail_share
