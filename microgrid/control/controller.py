@@ -1,0 +1,41 @@
+"""What a controller is, and what it may know before it runs."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from microgrid.control.forecast import Forecast
+from microgrid.model.dispatch import Dispatch
+from microgrid.model.period import Period
+from microgrid.model.plant import Plant
+from microgrid.simulator.run import Run
+
+PRICES_AHEAD_HOURS = 24  # how far ahead grid prices count as published
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """`training` is the evaluated period itself where the site has no other data."""
+
+    plant: Plant  # with every size and start fixed
+    training: Period
+    forecast: Forecast | None = None  # the one that the user asked for
+
+
+class Controller(ABC):
+    name: str
+    forecast: Forecast | None = None  # the one that it reads
+    learned_from: frozenset[int] = frozenset()  # `Period.day_marks` of the data that shaped it
+    notes: tuple[str, ...] = ()
+
+    def prepare(self, briefing: Briefing) -> "Controller":
+        """The controller, ready for this plant: tuned, checked or copied. `self` does not change."""
+        return self
+
+    @abstractmethod
+    def drive(self, run: Run) -> None:
+        """Advance the run through every step."""
+
+    def simulate(self, plant: Plant, period: Period) -> Dispatch:
+        run = Run(plant, period)
+        self.drive(run)
+        return run.dispatch()
