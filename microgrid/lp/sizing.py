@@ -1,10 +1,13 @@
 """Optimal sizing (thesis eq. 16), and sizing over scenarios (eq. 17)."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from microgrid.errors import InputError
+from microgrid.errors import InputError, MicrogridError
 from microgrid.lp.matrix import Infeasible
 from microgrid.lp.operation import case_result
 from microgrid.lp.program import Case, Optimum, Program
@@ -16,13 +19,22 @@ from microgrid.model.site import Site
 from microgrid.progress import progress, waiting
 
 _SAME_LEC = 1e-7
+Mapper = Callable[[Any, Any], Iterable[Any]]
 
 
-def size(site: Site, years: Years = None, *, robust: bool = False, solver: SolverName = "auto") -> Sizing:
+def size(
+    site: Site,
+    years: Years = None,
+    *,
+    robust: bool = False,
+    solver: SolverName = "auto",
+    map_cases: Mapper = map,
+) -> Sizing:
     """The sizes with the least LEC on whole data years, with perfect foresight.
 
     `robust` minimises the worst LEC over the site's scenarios or, without any, over its data years.
-    `project.objective` chooses the expected LEC or its CVaR instead.
+    `project.objective` chooses the expected LEC or its CVaR instead. Scenarios are operated through
+    `map_cases`, which may spread them over workers.
     """
     check_solver(solver)
     objective = "worst" if robust else site.project.objective or ("worst" if site.scenario else None)
@@ -39,7 +51,7 @@ def size(site: Site, years: Years = None, *, robust: bool = False, solver: Solve
     else:
         cases = scenario_cases(site, years)
     tail_share = {"worst": 0.0, "cvar": site.project.cvar_share}.get(objective or "", 1.0)
-    optimum, results = _size_cases(site, cases, tail_share, solver)
+    optimum, results = _size_cases(site, cases, tail_share, solver, map_cases)
 
     sized_on = frozenset().union(*(case.period.day_marks for case in cases))
     is_optimised = not all(part.is_fixed for part in site.plant.capacities)
@@ -60,7 +72,7 @@ def size(site: Site, years: Years = None, *, robust: bool = False, solver: Solve
 
 
 def _size_cases(
-    site: Site, cases: list[Case], tail_share: float, solver: SolverName
+    site: Site, cases: list[Case], tail_share: float, solver: SolverName, map_cases: Mapper
 ) -> tuple[Optimum, list[OptimalOperation]]:
     """Size on the cases that can matter, operate the others, and add any that turn out to matter too.
 
@@ -78,25 +90,33 @@ def _size_cases(
             if optimum.counts[position]
         }
         level = min(result.lec for result in results.values())
-        lecs = {}
-        for index in progress(
-            [i for i in range(len(cases)) if i not in results], "Operating", unit="scenario"
-        ):
-            case = replace(cases[index], plant=cases[index].plant.with_sizes(optimum.sizes))
-            try:
-                operated = Program([case]).solve(solver, prove=False)
-                results[index] = case_result(site, case, operated)
+        others = [index for index in range(len(cases)) if index not in results]
+        fixed = [
+            replace(cases[index], plant=cases[index].plant.with_sizes(optimum.sizes)) for index in others
+        ]
+        answers = map_cases(partial(_operate_case, solver=solver), fixed)
+        lecs = dict.fromkeys(others, np.inf)
+        for index, answer in zip(progress(others, "Operating", unit="scenario"), answers, strict=True):
+            if isinstance(answer, Optimum):
+                results[index] = case_result(site, cases[index], answer)
                 lecs[index] = results[index].lec
-            except Infeasible:
-                if index not in active:
-                    lecs[index] = np.inf
-                    break
+            elif not isinstance(answer, Infeasible):
+                raise answer
+            elif index in active:
                 # It meets a requirement with nothing to spare, and the sizing's own dispatch shows how.
                 results[index] = case_result(site, cases[index], optimum, active.index(index))
         worse = [i for i, lec in lecs.items() if i not in active and lec > level + _SAME_LEC * abs(level)]
         if not worse:
             return optimum, [results[index] for index in range(len(cases))]
         active += sorted(worse, key=lambda index: -lecs[index])[: 1 + len(cases) // 20]
+
+
+def _operate_case(case: Case, solver: SolverName) -> Optimum | MicrogridError:
+    try:
+        # A failure only moves the case into the sizing LP, so it needs no slow proof.
+        return Program([case]).solve(solver, prove=False)
+    except MicrogridError as error:
+        return error
 
 
 def _likely_worst(cases: list[Case], tail_share: float) -> list[int]:
