@@ -1,0 +1,86 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from microgrid.cli import options
+from microgrid.cli.app import app
+from microgrid.cli.output import print_json, print_notes, print_table
+from microgrid.cli.views import amount
+from microgrid.errors import InputError
+
+if TYPE_CHECKING:
+    from microgrid.control.policy import Policy
+
+_MOST_ROWS = 8
+_OWN_FLAGS = ("site", "train_years", "validation_years", "algorithm", "forecast", "seed")
+
+
+@app.command()
+def train(
+    site_file: options.SiteFile,
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="Where to save the policy.")],
+    train_years: Annotated[
+        str | None,
+        typer.Option(
+            "--train-years", "--years", metavar="YEARS", help="The data to train on; all by default."
+        ),
+    ] = None,
+    validation_years: Annotated[
+        str | None,
+        typer.Option(metavar="YEARS", help="The data that choose the best; held-out blocks by default."),
+    ] = None,
+    algorithm: Annotated[str, typer.Option(metavar="NAME", help="value, or the thesis's dqn.")] = "value",
+    forecast: options.ForecastKind = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The same seed gives the same policy.")] = 0,
+    learner_options: Annotated[
+        list[str] | None,
+        typer.Option("--option", metavar="KEY=VALUE", help="An option of the algorithm, as in rounds=10."),
+    ] = None,
+    sizes: options.Sizes = None,
+    settings: options.Set = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Learn a controller and save it. Ctrl-C saves the best so far."""
+    import microgrid as mg
+
+    chosen = _parse_options(learner_options or [])
+    site = options.open_site(site_file, settings, sizes, out, Path(forecast or site_file))
+    policy = mg.train(
+        site, train_years, validation_years, algorithm=algorithm, forecast=forecast, seed=seed, **chosen
+    )
+    policy.save(out)
+    if as_json:
+        print_json(policy.to_dict() | {"validation_cost": policy.validation_cost, "file": str(out)})
+    else:
+        _show(policy)
+        print(f"Saved {out}. Score it on other data with `microgrid evaluate --policy {out}`.")
+
+
+def _parse_options(pairs: list[str]) -> dict[str, Any]:
+    from microgrid.io.site_file import parse_value
+
+    chosen = {}
+    for pair in pairs:
+        key, equals, text = pair.partition("=")
+        key = key.strip().lower().replace("-", "_")
+        if not equals or not key:
+            raise InputError(f"--option {pair} is not KEY=VALUE. Write it as in rounds=10.")
+        if key in _OWN_FLAGS:
+            raise InputError(f"{key} is not an --option. `microgrid train --help` shows how to give it.")
+        chosen[key] = parse_value(text.strip())
+    return chosen
+
+
+def _show(policy: "Policy") -> None:
+    curve = policy.curve
+    unit, kept = next(iter(curve[0])), int(policy.learning_curve["validation_cost"].argmin())
+    shown = {kept, len(curve) - 1, *range(0, len(curve), -(-len(curve) // _MOST_ROWS))}
+    rows = [
+        (str(row[unit]), amount(row["seconds"]), amount(row["validation_cost"]), "kept" * (index == kept))
+        for index, row in enumerate(curve)
+        if index in shown
+    ]
+    title = f"Learning curve: {policy.algorithm}, forecast {policy.to_dict()['forecast']}, seed {policy.seed}"
+    print_table(title, [unit, "seconds", f"validation cost\n{policy.plant.currency}/year", ""], rows)
+    print_notes(policy.training_notes)

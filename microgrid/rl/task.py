@@ -1,0 +1,141 @@
+"""What a learner is given: a plant, data to train on, and other data to be judged on."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from microgrid.control.forecast import LOAD, PRODUCTION, Forecast, Noisy, Supplied, make_forecast
+from microgrid.control.plant_card import PlantCard
+from microgrid.control.policy import Policy
+from microgrid.control.starts import with_starts
+from microgrid.errors import InputError
+from microgrid.model.period import Period, Years, data_period
+from microgrid.model.plant import Plant
+from microgrid.model.site import Site
+from microgrid.model.synthetic import SyntheticYears
+
+LEAST_TRAINING_DAYS = 7
+_YEARLY_REQUIREMENTS = ("max_unserved_share", "min_renewable_share", "max_co2_kg_per_year")
+AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingTask:
+    site: Site
+    plant: Plant  # with every size and start fixed
+    training: Period  # it has gaps where blocks are held out
+    validation: Period
+    forecast: Forecast | None  # fitted
+    validation_forecast: Forecast | None
+    seed: int
+    learned_from: frozenset[int]
+    notes: tuple[str, ...]
+
+    @cached_property
+    def card(self) -> PlantCard:
+        return PlantCard.of(self.plant, self.training)
+
+    @cached_property
+    def _years(self) -> SyntheticYears:
+        return SyntheticYears(self.training)
+
+    def draw(self, rng: np.random.Generator) -> tuple[Period, Forecast | None]:
+        """A synthetic year from the training data, and the forecast to issue on it."""
+        return _draw(self._years, self.training, self.forecast, rng)
+
+    def policy(
+        self, kind: type[AnyPolicy], weights: dict[str, np.ndarray], details: dict[str, Any]
+    ) -> AnyPolicy:
+        """A candidate, with its own copy of the weights."""
+        copies = {name: np.array(tensor) for name, tensor in weights.items()}
+        return kind(self.card, copies, details, self.forecast, seed=self.seed, learned_from=self.learned_from)
+
+
+def _draw(
+    years: SyntheticYears, real: Period, forecast: Forecast | None, rng: np.random.Generator
+) -> tuple[Period, Forecast | None]:
+    recipe = years.draw_recipe(rng)
+    if isinstance(forecast, Noisy):
+        forecast = replace(forecast, seed=int(rng.integers(2**31)))
+    if not isinstance(forecast, Supplied):
+        return years.build(recipe), forecast
+    # A file's forecasts move with the days that they were made for, and those days are left unscaled.
+    year = years.build(recipe._replace(output_factor=np.ones_like(recipe.output_factor)))
+    days, moved = {LOAD: recipe.load_day, PRODUCTION: recipe.weather_day}, {}
+    for which, series_kw in forecast.series_kw.items():
+        moved[which] = np.zeros_like(series_kw)
+        moved[which][year.steps] = series_kw[real.steps[years.origins(days[which])]]
+    return year, replace(forecast, series_kw=moved)
+
+
+def _is_held_out(period: Period) -> tuple[np.ndarray, int]:
+    """Which steps lie in the middle block of every five, and the days in a block."""
+    day_steps = period.steps_per_day
+    after_midnight = round(float(period.hour_of_day[0]) / period.step_hours)
+    _, day = np.unique((period.steps - period.steps[0] + after_midnight) // day_steps, return_inverse=True)
+    block_days = int(np.clip(day[-1] // 15, 1, 6))
+    return day // block_days % 5 == 2, block_days
+
+
+def make_task(
+    site: Site,
+    train_years: Years = None,
+    validation_years: Years = None,
+    forecast: str | Path | Forecast | None = None,
+    seed: int = 0,
+) -> TrainingTask:
+    site.plant.sizes  # noqa: B018 (a missing size is the first thing to report)
+    train_steps = site.timeline.select(train_years)
+    if validation_years is not None:
+        validation_steps = site.timeline.select(validation_years)
+        if train_years is None:
+            train_steps = np.setdiff1d(train_steps, validation_steps)
+        elif np.isin(validation_steps, train_steps).any():
+            raise InputError(
+                "The training and validation years overlap. Keep them apart, or leave the validation "
+                "years out, and blocks of the training data are held out."
+            )
+    days = len(train_steps) * site.timeline.step_hours / 24
+    if days < LEAST_TRAINING_DAYS:
+        raise InputError(f"There are {days:g} days to train on. Give at least {LEAST_TRAINING_DAYS}.")
+    whole = training = data_period(site, train_steps)
+    if validation_years is None:
+        is_held_out, block_days = _is_held_out(whole)
+        training = data_period(site, train_steps[~is_held_out])
+        validation = data_period(site, train_steps[is_held_out])
+        note = (
+            f"No validation years were given, so a fifth of the training data ({whole.label}) was held "
+            f"out, in {block_days}-day blocks. The validation cost is that of a synthetic run made of them."
+        )
+    else:
+        validation = data_period(site, validation_steps)
+        note = f"Trained on {training.label}; the best on {validation.label} was kept."
+    learned_from = whole.day_marks | validation.day_marks
+    asked = make_forecast(forecast, site)
+    fitted = validation_forecast = asked and asked.fitted(site.plant, training)
+    if validation_years is None:
+        # Blocks laid end to end would rush through the seasons, and no tank would have a winter to last.
+        rng = np.random.default_rng(0)
+        validation, validation_forecast = _draw(SyntheticYears(validation), validation, fitted, rng)
+    plant, start_notes = with_starts(site, validation, whole)
+    notes = [*training.notes, note, *start_notes, *_not_learned(site)]
+    return TrainingTask(
+        site, plant, training, validation, fitted, validation_forecast, seed, learned_from, tuple(notes)
+    )
+
+
+def _not_learned(site: Site) -> list[str]:
+    notes = []
+    if yearly := site.requirements.stated(*_YEARLY_REQUIREMENTS):
+        notes.append(
+            f"The learner minimises cost and does not steer by {', '.join(yearly)}. "
+            "`evaluate` lists what it breaks."
+        )
+    if site.project.horizon == "lifetime":
+        notes.append("It learns on the data as they are, without load_growth_per_year or ageing_per_year.")
+    if site.scenario:
+        notes.append("It learns on the site as stated, without its [[scenario]] tables.")
+    return notes
