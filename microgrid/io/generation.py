@@ -1,18 +1,58 @@
-"""The one door through which every series table of a site file is read."""
+"""The one door through which every series table of a site file is read. See docs/weather.md for its keys."""
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import pandas as pd
+from pydantic import Field
+
+from microgrid.errors import InputError
 from microgrid.io.series import read_series
-from microgrid.model.series import Profile, Quantity
+from microgrid.io.weather.description import describe_weather_file
+from microgrid.io.weather.output import is_from_weather, read_output
+from microgrid.model.clock import NOMINAL_YEAR
+from microgrid.model.household import DAILY_KWH, household_load_kw
+from microgrid.model.schema import Amount, Positive
+from microgrid.model.series import Profile, Quantity, TimeSeries
+from microgrid.model.settings import Settings
+
+__all__ = ["describe_weather_file", "read_profile"]
+
+
+class _Household(Settings):
+    example: str
+    seed: Annotated[int, Field(ge=0)] = 1
+    years: Annotated[int, Field(ge=1, le=100)] = 1
+    daily_kwh: Positive = DAILY_KWH
+    scale: Amount = 1.0
 
 
 def read_profile(
-    settings: Mapping[str, Any], quantity: Quantity, *, folder: Path, timezone: str | None, key: str
+    settings: Mapping[str, Any] | list, quantity: Quantity, *, folder: Path, timezone: str | None, key: str
 ) -> Profile:
+    """The series that a table describes. PV and wind, also when made from weather, are in kW per kW."""
+    if (
+        quantity in ("pv", "wind")
+        and isinstance(settings, list)
+        and settings
+        and isinstance(settings[0], str)
+    ):
+        settings = {"file": settings}
+    if isinstance(settings, Mapping):
+        table = {str(name).lower(): value for name, value in settings.items() if value is not None}
+        if quantity == "load" and "example" in table:
+            return _household(table, key)
+        if quantity in ("pv", "wind") and is_from_weather(table, quantity, folder):
+            return read_output(table, quantity, folder=folder, timezone=timezone, key=key)
     return read_series(settings, quantity, folder=folder, timezone=timezone, key=key)
 
 
-def describe_weather_file(path: str | Path) -> dict[str, Any] | None:
-    return None
+def _household(table: dict[str, Any], key: str) -> TimeSeries:
+    home = _Household.parse(table, key)
+    if home.example.lower() != "household":
+        raise InputError(f'{key}: there is no example load "{home.example}". Write example = "household".')
+    values = household_load_kw(home.seed, home.years, home.daily_kwh * home.scale)
+    note = f"{key} is synthetic: a household's peaks and about {home.daily_kwh * home.scale:,g} kWh a day."
+    start = pd.Timestamp(NOMINAL_YEAR, 1, 1)
+    return TimeSeries(values, 1.0, start, typical=True, label=key, notes=(note,), settings=table)

@@ -1,0 +1,1 @@
+"""Weather files in, PV and wind output out. `microgrid.io.generation` is the way in."""
