@@ -99,7 +99,8 @@ def guess_column(table: Table, time_columns: tuple[int, ...], quantity: Quantity
         f'"{table.names[column]}"' if table.names[column] else str(column + 1) for column in found[:12]
     )
     raise InputError(
-        f"{table.name} has several columns of numbers. Set column to one of {listed}{', ...' * (len(found) > 12)}."
+        f"{table.name} has several columns of numbers. "
+        f"Set column to one of {listed}{', ...' * (len(found) > 12)}."
     )
 
 
@@ -123,7 +124,7 @@ def stated_unit(table: Table, column: int) -> tuple[Unit | None, bool]:
                     f'Choose one, like where = {{ "{name}" = "{units[0]}" }}.'
                 )
             return find_unit(str(units[0])) if len(units) else None, False
-    if table.layout.kinds.count("number") > 1:
+    if 1 < len(value_columns(table, ())) < 24:
         return None, False
     # A title may name any figure, so only a cell that is a unit, or announces one, counts.
     announced = r"(?:.*\b(?:units?|einheit|unit[ée]|values in)\b\W*)?(\S+)|.*[(\[](\S+)[)\]]"

@@ -8,7 +8,16 @@ import numpy as np
 import pandas as pd
 
 from microgrid.errors import InputError
-from microgrid.model.clock import DAY, EPOCH, HOUR, MINUTE, NOMINAL_LEAP_YEAR, NOMINAL_YEAR
+from microgrid.model.clock import (
+    DAY,
+    EPOCH,
+    HOUR,
+    MINUTE,
+    NOMINAL_LEAP_YEAR,
+    NOMINAL_YEAR,
+    YEAR,
+    index_seconds,
+)
 
 Where = Callable[[int], str]
 
@@ -32,7 +41,7 @@ _CLOCK = re.compile(
     r"\s*\(?([a-z]{1,4})?\s*(?:([+-])(\d\d?):?(\d\d)?)?\)?\s*"
 )
 _RANGE = re.compile(r"\s+(?:-|–|to|bis)\s+|(?<=\d)/(?=\d{4}-)")
-_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?")
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
 _CURE = "Correct that row, or write dates like 2023-07-01 14:00."
 
 
@@ -47,19 +56,8 @@ class Moments:
 def parse_moments(cells: np.ndarray, date_order: str | None, where: Where) -> Moments:
     """Stamps with a date and perhaps a time. Of "from - to", the first counts."""
     first = cells[0]
-    if _PLAIN_ISO.fullmatch(first):
-        try:
-            is_utc = first.endswith("Z")
-            stamps = pd.to_datetime(cells, format="ISO8601", cache=False)
-            if (
-                not stamps.hasnans
-                and 1800 < stamps.min().year <= stamps.max().year < 2200
-                and is_utc == bool(stamps.tz)
-            ):
-                wall = (stamps.values.astype("datetime64[ms]").astype(np.int64) + 500) // 1000
-                return Moments(wall, np.zeros(len(wall), np.int64) if is_utc else None)
-        except ValueError:
-            pass  # such as 24:00, or an error, which the general way reads or names
+    if (iso := _PLAIN_ISO.fullmatch(first)) and (moments := _parse_iso(cells, iso[3] or "")):
+        return moments
     texts, are_ranges = cells.tolist(), False
     if ranged := _RANGE.search(first):
         are_ranges = ":" in first[: ranged.start()]
@@ -82,6 +80,22 @@ def parse_moments(cells: np.ndarray, date_order: str | None, where: Where) -> Mo
     day_numbers, typical = _parse_days(days.tolist(), date_order, locate)
     seconds, offsets = parse_clocks(clocks, where)
     return Moments(day_numbers[day_codes] * DAY + seconds, offsets, typical, are_ranges)
+
+
+def _parse_iso(cells: np.ndarray, first_zone: str) -> Moments | None:
+    """The quick way. None for what the general way must read or report, such as 24:00."""
+    try:
+        seconds = index_seconds(pd.to_datetime(cells, format="ISO8601", utc=len(first_zone) > 1, cache=False))
+        if not -150 * YEAR < seconds.min() <= seconds.max() < 230 * YEAR:
+            return None
+        if len(first_zone) <= 1:
+            return Moments(seconds, np.zeros_like(seconds) if first_zone else None)
+        tail = -len(first_zone)
+        codes, zones = pd.factorize(np.array([cell[tail:] for cell in cells.tolist()], object))
+        offsets = parse_clocks(np.array([f"0:00{zone}" for zone in zones], object), str)[1]
+    except ValueError:
+        return None
+    return None if offsets is None else Moments(seconds + offsets[codes], offsets[codes])
 
 
 def _with_colons(texts: list[str]) -> list[str]:
@@ -148,8 +162,8 @@ def _parse_days(texts: list[str], date_order: str | None, locate: Where) -> tupl
             fields[~is_known], date_order, lambda n: locate(np.flatnonzero(~is_known)[n])
         )
     years, months, days = fields.T
-    years = np.where(years < 100, years + np.where(years < 70, 2000, 1900), years) if has_year else None
-    return days_since_1970(years, months, days, locate), not has_year
+    years = np.where(years < 100, years + np.where(years < 70, 2000, 1900), years)
+    return days_since_1970(years if has_year else None, months, days, locate), not has_year
 
 
 def _in_order(fields: np.ndarray, date_order: str | None, locate: Where) -> np.ndarray:
@@ -164,7 +178,8 @@ def _in_order(fields: np.ndarray, date_order: str | None, locate: Where) -> np.n
         day_first, month_first = first > 12, second > 12
         if day_first.any() and month_first.any():
             raise InputError(
-                f"{locate(int(np.argmax(day_first)))} is day-first, but {locate(int(np.argmax(month_first)))} "
+                f"{locate(int(np.argmax(day_first)))} is day-first, "
+                f"but {locate(int(np.argmax(month_first)))} "
                 "is month-first. Write all dates one way."
             )
         if not (day_first.any() or month_first.any()) and np.any(first != second):

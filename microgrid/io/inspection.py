@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from microgrid.errors import InputError
+from microgrid.io.file_column import FileSettings
 from microgrid.io.generation import describe_weather_file
-from microgrid.io.meter import FileSettings, Measured, measure_files
+from microgrid.io.meter import Measured, measure_files
 from microgrid.model import clock
 from microgrid.model.clock import DAY, HOUR
 from microgrid.model.gaps import GapError, find_gaps
@@ -39,7 +40,9 @@ def inspect_file(
     path = Path(path).expanduser()
     if timezone:
         clock.parse_zone(timezone)
-    table = {name: value for name, value in [("column", column), ("unit", unit)] if value is not None}
+    table: dict[str, Any] = {
+        name: value for name, value in [("column", column), ("unit", unit)] if value is not None
+    }
     table |= {**(settings or {}), "file": path}
     if len(table) == 1 and quantity is None and path.is_file() and (weather := describe_weather_file(path)):
         return Inspection(weather)

@@ -13,16 +13,25 @@ Kind = Literal["empty", "number", "date", "time", "text"]
 
 MISSING = ["", "-", "--", "---", "?", "na", "n/a", "n/e", "n.a.", "#n/a", "nan", "null", "none", "missing"]
 MISSING += ["unknown", "unavailable", "–", "—"]
-MAX_HEADER_LINES = 200
+MAX_HEADER_LINES, MAX_LINE_LENGTH = 200, 50_000
 _FOOTER_LINES = 60
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(?:[a-z]{{2,9}}\.?,? )?(?:\d{{1,4}}([-/.]) ?\d\d?\1 ?\d{{1,4}}(?!\d)|\d{{8}}[:t ]\d|\d\d?[-/.]\d\d?\.? +\d\d?:\d\d"
-    rf"|\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d|{_MONTH}[- /]\d\d?\D+\d|\d{{4}}[- /]{_MONTH}[- /]\d)"
+_DATE_FORMS = [
+    r"\d{1,4}([-/.]) ?\d\d?\1 ?\d{1,4}(?!\d)",  # 2023-07-01, 1.7.23
+    r"\d{8}[:t ]\d",  # 20230701:0010
+    r"\d\d?[-/.]\d\d?\.? +\d\d?:\d\d",  # 07/01 14:00
+    rf"\d\d?(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d",  # 1 July 2023
+    rf"{_MONTH}[- /]\d\d?\D+\d",  # July 1, 2023
+    rf"\d{{4}}[- /]{_MONTH}[- /]\d",  # 2023-Jul-01
+]
+_DATE = re.compile(rf"(?:[a-z]{{2,9}}\.?,? )?(?:{'|'.join(_DATE_FORMS)})")
+_SPOILT_NUMBER = re.compile(
+    r"#[A-Z/0]+[!?]|(?:about|approx\.?|ca\.?)?\W*\d+[.,．]\d+\W*|err(or)?", re.IGNORECASE
 )
 _TIME = re.compile(r"\d\d?(?::\d\d|\s?[ap]\.?m\b)")
 _NUMBER = re.compile(
-    r"[-+−(]?[€$£]? ?[-−]?[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?\)?\s*(?:[kmg]?wh?|[€$£%]|eur|usd|ct)?|[-+]?inf"
+    r"[-+−(]?[€$£]? ?[-−]?[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?[-)]?"
+    r"\s*(?:[kmg]?wh?|[€$£%]|eur|usd|ct)?|[-+]?inf"
 )
 
 
@@ -50,14 +59,10 @@ def _kind_of_shape(shape: str) -> Kind:
 class Layout:
     separator: str
     names: list[str]
-    has_header: bool
     kinds: list[Kind]
     sample: list[list[str]]  # the first rows of data
     above: list[list[str]]  # the rows above the header
     first_line: int  # from 0
-
-    def is_data(self, row: list[str]) -> bool:
-        return _is_data([kind_of(cell) for cell in row], self.kinds)
 
 
 def _is_data(found: list[Kind], usual: list[Kind]) -> bool:
@@ -75,44 +80,44 @@ def _is_data(found: list[Kind], usual: list[Kind]) -> bool:
 
 def split(lines: list[str], separator: str) -> list[list[str]]:
     """Each line by itself, so that a stray quote in a title spoils nothing else."""
-    if separator == " ":
-        lines = [re.sub(r"(?<=\d) (?=\d\d?:\d\d)", "\0", line.strip()) for line in lines]
-    rows = [
-        next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return [
+        next(csv.reader([line.strip(" ").replace("\r", "")], delimiter=separator, skipinitialspace=True))
+        or [""]
         if '"' in line or separator == " "
         else line.split(separator)
         for line in lines
     ]
-    return [[cell.replace("\0", " ") for cell in row] for row in rows] if separator == " " else rows
+
+
+def _is_damaged(row: list[str], usual: list[Kind]) -> bool:
+    """A row of data with a bad cell. Taking it for a header or footer would shift or lose data silently."""
+    kinds = [kind_of(cell) for cell in row]
+    cells = [
+        (cell, kind) for cell, kind, wanted in zip(row, kinds, usual, strict=False) if wanted == "number"
+    ]
+    if any(kind == "text" and _SPOILT_NUMBER.fullmatch(cell.strip()) for cell, kind in cells):
+        return True
+    return len(row) > 1 and row[0].strip()[:1].isdigit() and any(kind == "number" for _, kind in cells)
 
 
 def _separator(lines: list[str], decimal: str | None) -> str:
-    filled = [re.sub(r'"[^"]*"', "q", line) for line in lines if line.strip()]
-    last = filled[len(filled) // 2 :][-20:]
+    filled = [line for line in lines if line.strip()]
+    last = [re.sub(r'"[^"]*"', "q", line) for line in filled[len(filled) // 2 :][-20:]]
     for separator in "\t;|":
         if 2 * sum(separator in line for line in last) > len(last):
             return separator
-    if all(re.fullmatch(r"\s*-?[\d.]+(,\d+)?\s*", line) for line in last) and any(
-        "," in line for line in last
-    ):
+    if "," in "".join(last) and all(re.fullmatch(r"\s*-?[\d.]+(,\d+)?\s*", line) for line in last):
         # "0,454" is one number, unless a header or a running count shows two columns.
         header = [line for line in filled if kind_of(line.split(",")[0]) == "text"][-1:]
         firsts = [line.split(",")[0].strip() for line in last]
         counts = all(map(str.isdigit, firsts)) and len({int(n) - row for row, n in enumerate(firsts)}) == 1
-        two_names = header and "," in header[0]
-        if (
-            decimal == ","
-            or not all("," in line for line in last)
-            or not (counts or two_names or "." in "".join(firsts))
-        ):
-            return ";"
-    if 2 * sum("," in line for line in last) > len(last):
-        return ","
+        two_columns = "," in header[0] if header else counts or "." in "".join(firsts)
+        return "," if two_columns and decimal != "," and all("," in line for line in last) else ";"
     spaced = r"\s*-?\d+(\.\d*)?(\s+-?\d+(\.\d*)?)+\s*"
     grouped = r"\s*-?\d{1,3}(\s\d{3})+(\.\d*)?\s*"
-    if all(re.fullmatch(spaced, line) and not re.fullmatch(grouped, line) for line in last):
-        return " "
-    return ","
+    return (
+        " " if all(re.fullmatch(spaced, line) and not re.fullmatch(grouped, line) for line in last) else ","
+    )
 
 
 def find_layout(lines: list[str], name: str, decimal: str | None) -> Layout:
@@ -137,21 +142,12 @@ def find_layout(lines: list[str], name: str, decimal: str | None) -> Layout:
     for column in range(max(map(len, reference))):
         seen = Counter(row[column] for row in reference if column < len(row) and row[column] != "empty")
         usual.append(seen.most_common(1)[0][0] if seen else "empty")
-    first = next(
-        (
-            number
-            for place, number in enumerate(filled)
-            if _is_data(kinds[number], usual)
-            and (
-                "date" not in usual
-                or all(_is_data(kinds[n], usual) for n in filled[place + 1 : place + 2])
-                or _after_header(kinds, filled, place, usual)
-            )
-        ),
-        filled[0],
-    )
+    first = _first_row(lines, separator, kinds, filled, usual)
     above = split([lines[number].lstrip("# ") for number in filled if number < first], separator)
     sample = split([lines[number] for number in filled if number >= first][:30], separator)
+    if "date" not in usual:
+        # Without stamps, missing first values must keep their places.
+        first = max((number + 1 for number in filled if number < first), default=0)
     width = max(len(usual), *map(len, sample))
     used = max(column for column, kind in enumerate(usual) if kind != "empty") + 1
     names, above = _header(above, used)
@@ -162,14 +158,22 @@ def find_layout(lines: list[str], name: str, decimal: str | None) -> Layout:
         )
     width = max(width, len(names))
     padded = names + [""] * (width - len(names))
-    return Layout(
-        separator, padded, bool(names), usual + ["empty"] * (width - len(usual)), sample, above, first
-    )
+    return Layout(separator, padded, usual + ["empty"] * (width - len(usual)), sample, above, first)
 
 
-def _after_header(kinds: list[list[Kind]], filled: list[int], place: int, usual: list[Kind]) -> bool:
-    """A dated row that no other follows is data if it is complete, and else a date in the title."""
-    return kinds[filled[place]][: len(usual)] == usual and len(usual) > 1
+def _first_row(
+    lines: list[str], separator: str, kinds: list[list[Kind]], filled: list[int], usual: list[Kind]
+) -> int:
+    def opens_data(place: int) -> bool:
+        row, *following = (kinds[number] for number in filled[place : place + 2])
+        # A date in a title is neither a complete row nor followed by one.
+        is_followed = "date" not in usual or all(_is_data(each, usual) for each in following)
+        return _is_data(row, usual) and (is_followed or row == usual)
+
+    place = next(filter(opens_data, range(len(filled))), 0)
+    while place > 1 and _is_damaged(split([lines[filled[place - 1]]], separator)[0], usual):
+        place -= 1
+    return filled[place]
 
 
 def _header(above: list[list[str]], used: int) -> tuple[list[str], list[list[str]]]:
@@ -197,21 +201,12 @@ def footer_start(data: bytes, layout: Layout) -> tuple[int, int]:
     end, skipped = len(data), 0
     while end > 0 and skipped < _FOOTER_LINES:
         start = data.rfind(b"\n", 0, end - 1) + 1
-        line = data[start:end].decode().strip("\r\n")
+        line = data[start:end].decode().strip("\r\n")[:MAX_LINE_LENGTH]
         if line.strip(f' \t"\x1a{layout.separator}'):
             (row,) = split([line], layout.separator)
             kinds = [kind_of(cell) for cell in row]
-            # A last row that is only damaged is left for the reader to report.
-            damaged = (
-                "date" in layout.kinds
-                and row[layout.kinds.index("date") :][:1] != [""]
-                and line.lstrip('" ')[0].isdigit()
-            )
-            if (
-                _is_data(kinds, layout.kinds)
-                or set(kinds) == {"empty"}
-                or (damaged and "number" in kinds[1:])
-            ):
+            is_missing_value = set(kinds) == {"empty"} and "date" not in layout.kinds
+            if _is_data(kinds, layout.kinds) or is_missing_value or _is_damaged(row, layout.kinds):
                 return end, skipped
             skipped += 1
         end = start

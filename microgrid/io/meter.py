@@ -1,18 +1,15 @@
 """From the files of a series table to readings: the column, its unit, its stamps and their zone."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator
 
 from microgrid.errors import InputError
-from microgrid.io.columns import guess_column, named_column, quantity_named, stated_unit
-from microgrid.io.stamps import Stamps, read_stamps, start_from_months
-from microgrid.io.table import Table, read_table
+from microgrid.io.columns import quantity_named, stated_unit, value_columns
+from microgrid.io.file_column import FileColumn, FileSettings, read_column
+from microgrid.io.stamps import start_from_months
 from microgrid.model import clock
 from microgrid.model.clock import DAY, HOUR
 from microgrid.model.counters import looks_like_counter
@@ -28,23 +25,6 @@ from microgrid.model.series import (
 )
 from microgrid.model.settings import SeriesSettings
 from microgrid.model.units import PLAIN, Unit, parse_unit
-
-_as_list = BeforeValidator(lambda value: list(value) if isinstance(value, list | tuple) else [value])
-_hyphenated = BeforeValidator(lambda text: re.sub(r"[ _-]?first", "-first", str(text).lower()))
-
-
-class FileSettings(SeriesSettings):
-    file: Annotated[list[Path], _as_list]
-    sheet: str | int | None = None
-    column: str | int | None = None
-    time_column: Annotated[list[str | int], _as_list] | None = None
-    date_order: Annotated[Literal["day-first", "month-first", "year-first"], _hyphenated] | None = None
-    decimal: Literal[".", ","] | None = None
-    where: dict[str, Any] | None = None
-
-    def check(self) -> None:
-        if not self.file:
-            raise ValueError("file is an empty list. Name at least one.")
 
 
 @dataclass
@@ -63,14 +43,6 @@ class Measured:
         return replace(finish(self.grid, self.unit, self.quantity, self.settings), start_hint=self.start_hint)
 
 
-@dataclass
-class _Part:
-    table: Table
-    column: int
-    stamps: Stamps | None
-    values: np.ndarray
-
-
 def measure_files(
     settings: FileSettings,
     quantity: Quantity | None,
@@ -82,7 +54,7 @@ def measure_files(
 ) -> Measured:
     """`raw` leaves the numbers in the file's own unit. Otherwise, a `quantity` of None is worked out."""
     try:
-        parts = [_read_part(folder / path.expanduser(), settings, quantity) for path in settings.file]
+        parts = [read_column(folder / path.expanduser(), settings, quantity) for path in settings.file]
     except InputError as error:
         raise InputError(f"{key}: {error}" if key else str(error)) from None
     first = parts[0]
@@ -96,11 +68,15 @@ def measure_files(
     unit, in_header = PLAIN, None
     if not raw:
         unit, in_header, quantity = _unit(parts, settings, quantity, label)
-    if unit.is_energy and settings.counter is None:
-        settings = settings.model_copy(update={"counter": _is_counter(parts, label)})
+    if unit.kind in ("power", "output") and settings.counter is None:
+        settings = settings.model_copy(update={"counter": _is_counter(first, unit, label)})
     readings = _readings(parts, settings, timezone, label)
-    if settings.column is None and first.table.layout.kinds.count("number") > 1 + bool(first.stamps is None):
+    if settings.column is None and len(
+        value_columns(first.table, first.stamps.columns if first.stamps else ())
+    ) in range(2, 24):
         readings.notes.insert(0, "this column was chosen by its name or unit; `column` picks another.")
+    if footer := first.table.footer_lines:
+        readings.notes.append(f"skipped {footer} line{'s' * (footer > 1)} of text below the table.")
     grid = measure(readings, unit, settings)
     if in_header:
         _check_against_header(unit, in_header, grid.step, label)
@@ -111,83 +87,8 @@ def measure_files(
     return Measured(grid, unit, quantity, settings, name or first.column + 1, times, hint)
 
 
-def _read_part(path: Path, settings: FileSettings, quantity: Quantity | None) -> _Part:
-    table = _chosen_rows(read_table(path, settings.sheet, settings.decimal), settings.where or {})
-    stamps = None
-    if [str(name).lower() for name in settings.time_column or []] != ["none"]:
-        chosen = tuple(named_column(table, name) for name in settings.time_column or []) or None
-        stamps = read_stamps(table, chosen, settings.date_order)
-    if stamps and (by_day := _day_per_row(table, stamps)):
-        return by_day
-    if settings.column is None:
-        column = guess_column(table, stamps.columns if stamps else (), quantity)
-    else:
-        column = named_column(table, settings.column)
-    values = table.numbers(column)
-    if stamps:
-        return _Part(table, column, stamps, values[stamps.rows])
-    return _Part(table, column, None, _without_empty_rows(table, values))
-
-
-def _chosen_rows(table: Table, where: dict[str, Any]) -> Table:
-    for name, wanted in where.items():
-        cells = table.frame[named_column(table, name)]
-        rows = (
-            cells.astype(str).str.strip().str.lower() == str(wanted).lower()
-            if cells.dtype == object
-            else cells == wanted
-        )
-        if not rows.any():
-            held = ", ".join(map(str, cells.dropna().unique()[:8]))
-            raise InputError(f"{table.name}: no row has {name} = {wanted!r}. Choose from: {held}.")
-        table = table.only(rows.to_numpy(bool))
-    if (
-        "entity_id" in table.names
-        and len(held_ids := table.frame[table.names.index("entity_id")].dropna().unique()) > 1
-    ):
-        raise InputError(
-            f"{table.name} holds several sensors ({', '.join(held_ids[:8])}). "
-            f'Choose one, like where = {{ entity_id = "{held_ids[0]}" }}.'
-        )
-    return table
-
-
-def _day_per_row(table: Table, stamps: Stamps) -> _Part | None:
-    """A table with a row for each day and a column for each time of day, as one column."""
-    pattern = r"\D*?(\d\d?)(?::(\d\d))(?::00)?(\s*-.*)?|(?:h|he|hour|hr)? ?(\d\d?)"
-    found = {c: m for c, name in enumerate(table.names) if (m := re.fullmatch(pattern, name.lower()))}
-    if len(found) not in (24, 48, 96) or np.any(stamps.moments.wall % DAY):
-        return None
-    step = DAY // len(found)
-    if all(match[1] for match in found.values()):
-        times = np.array([int(match[1]) * HOUR + int(match[2]) * 60 for match in found.values()])
-        if np.any(np.diff(times) % DAY != step) or times[0] not in (0, step):
-            return None
-    values = np.column_stack([table.numbers(column)[stamps.rows] for column in found]).ravel()
-    wall = (stamps.moments.wall[:, None] + np.arange(len(found)) * step).ravel()
-    moments = replace(stamps.moments, wall=wall, offsets=None)
-    return _Part(table, next(iter(found)), replace(stamps, moments=moments, side="start"), values)
-
-
-def _without_empty_rows(table: Table, values: np.ndarray) -> np.ndarray:
-    """Without stamps, an empty row may be spacing or a missing value, and all later times depend on which."""
-    if not np.isnan(values).any():
-        return values
-    empty = table.frame.isna().all(axis=1).to_numpy()
-    if not empty.any() or (len(values) % 8760 == 0 and np.sum(~empty) % 8760):
-        return values
-    if np.sum(~empty) % 24 == 0:
-        return values[~empty]
-    if len(values) % 24 == 0:
-        return values
-    raise InputError(
-        f"{table.line(int(np.argmax(empty)))}: without stamps, this empty row could be a missing value or no row "
-        "at all, and neither gives whole days. Remove it, or fill it in."
-    )
-
-
 def _unit(
-    parts: list[_Part], settings: FileSettings, quantity: Quantity | None, label: str
+    parts: list[FileColumn], settings: FileSettings, quantity: Quantity | None, label: str
 ) -> tuple[Unit, Unit | None, Quantity | None]:
     """The unit, the header's if the user gave one too, and the quantity."""
     stated = [stated_unit(part.table, part.column) for part in parts]
@@ -226,9 +127,18 @@ def _check_against_header(given: Unit, header: Unit, step: int, label: str) -> N
         )
 
 
-def _is_counter(parts: list[_Part], label: str) -> bool:
-    stamps, values = parts[0].stamps, parts[0].values
-    in_order = values[np.argsort(stamps.moments.wall, kind="stable")] if stamps else values
+def _is_counter(part: FileColumn, unit: Unit, label: str) -> bool:
+    in_order = (
+        part.values[np.argsort(part.stamps.moments.wall, kind="stable")] if part.stamps else part.values
+    )
+    if not unit.is_energy:
+        falls = np.count_nonzero(in_order[1:] < in_order[:-1])
+        if len(in_order) > 200 and falls < len(in_order) / 1000 and looks_like_counter(in_order):
+            raise InputError(
+                f"{label}: the values only ever rise, as a meter's counter does, but {unit.name} is a power. "
+                'Give an energy unit such as "kWh", or set counter = false.'
+            )
+        return False
     verdict = looks_like_counter(in_order)
     if verdict is None:
         raise InputError(
@@ -238,7 +148,7 @@ def _is_counter(parts: list[_Part], label: str) -> bool:
     return verdict
 
 
-def _readings(parts: list[_Part], settings: FileSettings, site_zone: str | None, label: str) -> Readings:
+def _readings(parts: list[FileColumn], settings: FileSettings, site_zone: str | None, label: str) -> Readings:
     values = np.concatenate([part.values for part in parts])
     stamped = [part.stamps for part in parts if part.stamps]
     if not stamped:
@@ -263,7 +173,8 @@ def _readings(parts: list[_Part], settings: FileSettings, site_zone: str | None,
         readings = Readings(values, label, wall - offsets, found, side, first.moments.typical)
     if guessed:
         readings.notes.append(
-            f'by the first and last stamp, each marks the {guessed} of its step. If not, set stamps = "start".'
+            f"by the first and last stamp, each marks the {guessed} of its step. If not, "
+            'set stamps = "start".'
         )
     return readings
 

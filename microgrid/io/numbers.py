@@ -19,6 +19,8 @@ _GROUPED = {
 
 def _bare(cell: str) -> str:
     text = _DECORATION.sub("", cell.strip().lower()).replace("−", "-")
+    if len(text) > 1 and text.endswith("-"):
+        return f"-{text[:-1]}"
     return f"-{text[1:-1]}" if text[:1] + text[-1:] == "()" else text
 
 

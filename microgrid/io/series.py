@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from microgrid.errors import InputError
-from microgrid.io.meter import FileSettings, measure_files
+from microgrid.io.file_column import FileSettings
+from microgrid.io.meter import measure_files
 from microgrid.io.profiles import read_standard_profile, read_typical_day
 from microgrid.io.tariff import read_outages, read_tariff
 from microgrid.model.clock import YEAR

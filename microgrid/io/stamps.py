@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from zoneinfo import available_timezones
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from microgrid.errors import InputError
 from microgrid.io.dates import Moments, days_since_1970, parse_clocks, parse_moments
 from microgrid.io.table import Table
-from microgrid.model.clock import DAY, HOUR, MINUTE, NOMINAL_YEAR
+from microgrid.model.clock import DAY, HOUR, MINUTE, NOMINAL_YEAR, to_seconds
 
 _PARTS = {
     "year": "year|yr|yyyy|jahr|ann[ée]e|a[ñn]o",
@@ -27,6 +28,10 @@ _HEADER_ZONES = {
     r"ees?t": "Europe/Athens",
     r"wes?t|bst": "Europe/London",
 }
+_STATED_ZONE = re.compile(
+    r"(?:time ?zone|zeitzone|(?:times?|stamps?|dates?)\b.{0,40}?\bin)\W+([\w/]+(?: ?[+-][\d:]+)?)",
+    re.IGNORECASE,
+)
 _EXCEL_DAYS_BEFORE_1970 = 25569
 
 
@@ -56,7 +61,7 @@ def calendar_columns(table: Table) -> dict[str, int]:
 
 
 def read_stamps(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) -> Stamps | None:
-    """The stamps in the chosen columns, or in those that look like dates and times; None if there are none."""
+    """The stamps in the chosen columns, or in those that look like dates and times, if any."""
     if (chosen, date_order) not in table.parsed:
         table.parsed[chosen, date_order] = _read(table, chosen, date_order)
     return table.parsed[chosen, date_order]
@@ -91,6 +96,8 @@ def _read(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) 
         columns = [parts[part] for part in ("day", "month", "year") if part in parts]
     elif by_number is not None:
         columns = [by_number]
+    elif times:
+        return _times_alone(table, times[0], names[times[0]])
     elif chosen:
         raise InputError(f"{table.line(0)}: {table.title(chosen[0])} holds no dates. Correct time_column.")
     else:
@@ -118,7 +125,19 @@ def _read(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) 
         columns += more
     header = " ".join(names[column] for column in columns)
     side = side or ("start" if re.search(_START, header) else "end" if re.search(_END, header) else None)
-    return Stamps(_as_typical_year(moments), rows, tuple(columns), side, _header_zone(header))
+    return Stamps(_as_typical_year(moments), rows, tuple(columns), side, _zone(table, header))
+
+
+def _times_alone(table: Table, column: int, name: str) -> Stamps:
+    """Times of day without dates, as in a file of one typical day."""
+    rows = np.flatnonzero(table.frame[column].notna())
+    timed = table.only(table.frame[column].notna().to_numpy())
+    new_year = to_seconds(pd.Timestamp(NOMINAL_YEAR, 1, 1))
+    moments = Moments(np.full(len(rows), new_year), typical=True)
+    moments, _, side = _with_time_of_day(timed, moments, [column], {}, [])
+    midnights = np.cumsum(np.diff(moments.wall, prepend=moments.wall[0]) < -12 * HOUR)
+    moments = replace(moments, wall=moments.wall + midnights * DAY)
+    return Stamps(moments, rows, (column,), side or ("end" if re.search(_END, name) else None))
 
 
 def _with_time_of_day(
@@ -148,7 +167,8 @@ def _with_time_of_day(
             side = "end" if minutes.max() == 60 else None
         if hours.max() == 25:
             raise InputError(
-                f"{table.line(int(np.argmax(hours)))}: hours are counted through the day of a clock change, up "
+                f"{table.line(int(np.argmax(hours)))}: hours are counted through the day of a clock change, "
+                "up "
                 'to 25. Ignore the stamps: set time_column = "none", with step, start and timezone.'
             )
     elif (row_count := _rows_per_day(dates.wall)) > 1:
@@ -163,7 +183,7 @@ def _with_time_of_day(
         side = "end"
     # Some exports end each day with 00:00 under that day's own date.
     closes_day = (seconds[1:] == 0) & (dates.wall[1:] == dates.wall[:-1]) & (seconds[:-1] >= 23 * HOUR)
-    if closes_day.any():
+    if closes_day.any() and np.ptp(dates.wall) > 0:
         seconds, side = seconds + DAY * np.r_[False, closes_day], "end"
     return replace(dates, wall=dates.wall + seconds, offsets=offsets), columns, side
 
@@ -230,7 +250,25 @@ def _as_typical_year(moments: Moments) -> Moments:
     return replace(moments, wall=int(first.timestamp()) + np.arange(len(wall)) * step, typical=True)
 
 
-def _header_zone(header: str) -> str | None:
+def _zone(table: Table, header: str) -> str | None:
+    """The zone named in the stamps' header, in a column of its own, or above the table."""
+    beside = [
+        f"timezone {cell}"
+        for name, cell in zip(table.names, table.layout.sample[0], strict=False)
+        if words(name) in ("timezone", "time zone", "tz")
+    ]
+    above = "\n".join([*beside, *(" ".join(row) for row in table.layout.above)])
+    stated = _STATED_ZONE.search(above)
+    if "local" in header or not stated:
+        return _zone_named(header)
+    return (
+        _zone_named(header)
+        or _zone_named(stated[1].lower())
+        or (stated[1] if "/" in stated[1] and stated[1] in available_timezones() else None)
+    )
+
+
+def _zone_named(header: str) -> str | None:
     if offset := re.search(r"\b(?:utc|gmt) ?([+-]\d\d?(?::?\d\d)?)", header):
         return f"UTC{offset[1]}"
     return next((zone for names, zone in _HEADER_ZONES.items() if re.search(rf"\b({names})\b", header)), None)
@@ -241,7 +279,8 @@ def _refuse_values_without_stamp(table: Table, has_stamp: np.ndarray) -> None:
     orphans = ~has_stamp & table.frame[numeric].notna().any(axis=1).to_numpy()
     if orphans.any():
         raise InputError(
-            f"{table.line(int(np.argmax(orphans)))}: the row has values but no date. Add it, or remove the row."
+            f"{table.line(int(np.argmax(orphans)))}: the row has values but no date. Add it, "
+            "or remove the row."
         )
 
 
@@ -267,4 +306,4 @@ def start_from_months(table: Table, step: int) -> pd.Timestamp | None:
         return None
     row = int(changes[0]) + 1
     start = pd.Timestamp(NOMINAL_YEAR + 1, int(months[row]), 1) - pd.Timedelta(seconds=row * step)
-    return None if start.month != months[0] or start.dayofyear == 1 else start.replace(year=NOMINAL_YEAR)
+    return None if start.month != months[0] or start.day_of_year == 1 else start.replace(year=NOMINAL_YEAR)

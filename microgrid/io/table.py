@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from microgrid.errors import InputError
-from microgrid.io.layout import MAX_HEADER_LINES, Layout, find_layout, footer_start
+from microgrid.io.layout import MAX_HEADER_LINES, MAX_LINE_LENGTH, Layout, find_layout, footer_start
 from microgrid.io.numbers import decimal_mark, parse_numbers
 from microgrid.model.readings import MAX_STEPS
 
@@ -66,8 +66,8 @@ def read_table(path: Path, sheet: str | int | None = None, decimal: str | None =
 def _check_size(path: Path, size: int, rows: int = 0) -> None:
     if size > MAX_FILE_BYTES or rows > MAX_STEPS + MAX_HEADER_LINES:
         raise InputError(
-            f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB and {MAX_STEPS:,} rows (eleven years of "
-            "minutes). Export fewer columns, a shorter period or a longer step."
+            f"{path} is over the limit of {MAX_FILE_BYTES // 10**6} MB and {MAX_STEPS:,} rows (eleven "
+            "years of minutes). Export fewer columns, a shorter period or a longer step."
         )
 
 
@@ -80,7 +80,7 @@ def _read(path: Path, _modified: int, _size: int, sheet: str | int | None, decim
     head = data[: 2**20 if data.count(b"\n", 0, 2**14) < MAX_HEADER_LINES else 2**14].split(
         b"\n", MAX_HEADER_LINES
     )
-    lines = [line.decode(errors="ignore").rstrip("\r")[:50_000] for line in head[:MAX_HEADER_LINES]]
+    lines = [line.decode(errors="ignore").rstrip("\r")[:MAX_LINE_LENGTH] for line in head[:MAX_HEADER_LINES]]
     layout = find_layout(lines, path.name, decimal)
     end, footer_lines = footer_start(data, layout)
     body = data[sum(len(line) + 1 for line in head[: layout.first_line]) : end]
@@ -132,10 +132,12 @@ def _check_last_columns(table: Table) -> None:
 def _without_remarks(table: Table, body: bytes) -> Table:
     """Drop comment lines, and the header where pasted exports repeat it."""
     first, name = table.frame[0], table.names[0]
-    if first.dtype.kind in "fiub" or not (b"\n#" in body or (name and name.encode() in body)):
+    if first.dtype.kind in "fiub":
         return table
-    is_remark = (first == name) | first.astype(str).str.match(r"#(?!N/A)", na=False)
-    return table.only(~is_remark.to_numpy(bool))
+    is_remark = (np.asarray(first, object) == name) & bool(name)
+    if b"#" in body:
+        is_remark |= first.astype(str).str.match(r"#(?![A-Z/0]+[!?]?$)", na=False).to_numpy(bool)
+    return table.only(~is_remark) if is_remark.any() else table
 
 
 def _text(path: Path) -> bytes:
@@ -147,8 +149,8 @@ def _text(path: Path) -> bytes:
     text = from_bytes(
         raw, steps=1, chunk_size=128, threshold=1, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
-    data = b"\0" if text is None else str(text).lstrip("\ufeff").encode()
-    if b"\0" in data[:4096] or not data.strip():
+    data = str(text).lstrip("\ufeff").encode()
+    if data[:4096].count(b"\0") > 8 or text is None or not data or data.isspace():
         raise InputError(f"{path} is empty or is not text. Give a CSV file, or a spreadsheet named .xlsx.")
     return data if b"\n" in data else data.replace(b"\r", b"\n")
 

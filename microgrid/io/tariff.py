@@ -13,7 +13,20 @@ from microgrid.model.schema import Number
 from microgrid.model.settings import Settings
 
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december"]
+_MONTHS = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+]
 _GROUPS = {"weekday": "mon-fri", "workday": "mon-fri", "weekend": "sat-sun"}
 _TO = r"\s*(?:-|–|\.\.|\bto\b)\s*"
 
@@ -117,7 +130,8 @@ def _spans(hours: Any, key: str) -> tuple[tuple[int, int], ...]:
     if isinstance(hours, list) and len(hours) == 2 and all(isinstance(hour, int | float) for hour in hours):
         first, last = hours
         raise InputError(
-            f'{key}: hours = {hours} could be a range or two hours. Write "{first}-{last}" or "{first}, {last}".'
+            f'{key}: hours = {hours} could be a range or two hours. Write "{first}-{last}" or "{first}, '
+            f'{last}".'
         )
     spans = []
     for item in _items(hours):
@@ -158,7 +172,8 @@ def _members(value: Any, names: list[str], key: str) -> tuple[int, ...]:
             # Numbered weekdays start at 0 or 1, on Sunday or Monday, depending on who counts.
             like = '"6-9" or "nov-mar"' if names is _MONTHS else '"mon-fri" or "sat, sun"'
             raise InputError(
-                f'{key}: "{word}" is not a {"month" if names is _MONTHS else "weekday"}. Write them like {like}.'
+                f'{key}: "{word}" is not a {"month" if names is _MONTHS else "weekday"}. '
+                f"Write them like {like}."
             )
         return found[0]
 

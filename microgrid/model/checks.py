@@ -25,16 +25,18 @@ def _resolve(
     when: Callable[[int], str],
     settings: SeriesSettings,
     cure: str = "",
+    may_be_true: bool = False,
 ) -> np.ndarray:
     rows = np.flatnonzero(bad)
-    if not len(rows):
+    if not len(rows) or (may_be_true and settings.invalid == "keep"):
         return values
     examples = ", ".join(f"{values[row]:.6g} at {when(row)}" for row in rows[:3])
     more = f" and {len(rows) - 3:,} more up to {when(rows[-1])}" if len(rows) > 3 else ""
-    if settings.invalid == "refuse":
+    if settings.invalid in ("refuse", "keep"):
+        keep = ' If they are true, set invalid = "keep".' * may_be_true
         raise InputError(
             f'{readings.label}: {what}: {examples}{more}. {cure}Set invalid = "fill" to treat such values '
-            'as gaps, or invalid = "zero" to count them as 0.'
+            f'as gaps, or invalid = "zero" to count them as 0.{keep}'
         )
     taken = "gaps" if settings.invalid == "fill" else "0"
     readings.notes.append(f"{what}, taken as {taken}: {examples}{more}.")
@@ -46,12 +48,15 @@ def check_codes(readings: Readings, settings: SeriesSettings) -> None:
     lowest, highest = np.fmin.reduce(values), np.fmax.reduce(values)
     if not (lowest <= -999 or highest >= 999):
         return
-    bad = np.isinf(values)
+    values = _resolve(values, np.isinf(values), "infinite values", readings, readings.when, settings)
+    bad = np.zeros(len(values), bool)
     if lowest <= -999:
         bad |= np.isin(values, _LOW_CODES)
     if highest in _HIGH_CODES and highest > 5 * values.max(where=values < highest, initial=0) > 0:
         bad |= values == highest
-    readings.values = _resolve(values, bad, "codes for missing data", readings, readings.when, settings)
+    readings.values = _resolve(
+        values, bad, "codes for missing data", readings, readings.when, settings, may_be_true=True
+    )
 
 
 def check_values(grid: Grid, quantity: Quantity | None, settings: SeriesSettings) -> None:
@@ -79,12 +84,14 @@ def _check_load(grid: Grid, settings: SeriesSettings) -> None:
         values = np.where((values < 0) & (values > -1e-9 * highest), 0.0, values)
         cure = "A meter that nets out PV does not show the load; give the consumption itself if you can. "
         values = _resolve(values, values < 0, "negative load in kW", readings, grid.when, settings, cure)
-    used = values[values > 0]
-    if len(used) >= 100 and np.mean(used > highest / SPIKE_RATIO) < 0.002 + 1 / len(used):
-        limit = SPIKE_RATIO * np.quantile(used, 0.99, method="lower")
+    used = np.count_nonzero(values > 0)
+    if used >= 100 and np.count_nonzero(values > highest / SPIKE_RATIO) <= 1 + used / 500:
+        limit = SPIKE_RATIO * np.quantile(values[values > 0], 0.99, method="lower")
         what = f"load in kW over {SPIKE_RATIO} times its usual peak"
-        values = _resolve(values, values > limit, what, readings, grid.when, settings)
-    if len(used) and np.nanmean(values) > LARGEST_MEAN_LOAD_KW * max(1, abs(settings.scale)):
+        values = _resolve(values, values > limit, what, readings, grid.when, settings, may_be_true=True)
+    if highest > LARGEST_MEAN_LOAD_KW and np.nanmean(values) > LARGEST_MEAN_LOAD_KW * max(
+        1, abs(settings.scale)
+    ):
         raise InputError(
             f"{readings.label}: a mean load of {np.nanmean(values):,.0f} kW is a country's. The values are "
             "probably in W or Wh, or a counter: correct unit, or set counter = true."

@@ -91,7 +91,8 @@ def to_seconds(moment: dt.datetime) -> int:
 
 
 def index_seconds(stamps: pd.DatetimeIndex) -> np.ndarray:
-    return stamps.values.astype("datetime64[s]").astype(np.int64)
+    ticks = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}[stamps.unit]
+    return (stamps.asi8 + ticks // 2) // ticks
 
 
 def year_seconds(start: int, years: int = 1) -> int:

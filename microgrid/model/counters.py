@@ -11,11 +11,19 @@ _LOOK_AHEAD = 2000
 
 def looks_like_counter(values: np.ndarray) -> bool | None:
     """True for readings that climb, and None for a sawtooth, which may be a counter reset each day."""
-    changes = np.diff(values[~np.isnan(values)])
+    values = values[~np.isnan(values)]
+    changes = np.diff(values)
     rises, falls = np.count_nonzero(changes > 0), np.count_nonzero(changes < 0)
+    if (
+        2 < rises < 20
+        and falls <= rises / 4
+        and values[-1] > values[0] > 10 * np.median(changes[changes > 0])
+    ):
+        return None if falls else True
     if rises < 20 or falls > rises / 8:
         return False
-    return True if falls <= max(3, rises / 500) or changes.sum() > changes[changes > 0].sum() / 2 else None
+    climbs = changes.sum() > rises * np.median(changes[changes > 0]) / 2
+    return True if climbs or falls <= rises / 200 else None
 
 
 def repair_counter(
@@ -32,7 +40,7 @@ def repair_counter(
     usual_rise = np.quantile(changes[changes > 0], 0.99) if (changes > 0).any() else 0.0
     kept, added = readings.copy(), np.zeros(len(readings))
     false, resets = [], []
-    for fall in falls:
+    for fall in falls.tolist():
         if np.isnan(kept[fall]):
             continue
         peak, ahead = readings[fall - 1], readings[fall : fall + _LOOK_AHEAD]
@@ -52,7 +60,8 @@ def repair_counter(
             false.append(fall)
         else:
             raise InputError(
-                f"{label}: the counter falls from {peak:g} to {readings[fall]:g} at {when(fall)} and does not "
+                f"{label}: the counter falls from {peak:g} to {readings[fall]:g} at {when(fall)} and does "
+                "not "
                 "recover. If the meter was changed, add the difference to the later readings."
             )
     notes = [

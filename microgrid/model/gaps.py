@@ -53,8 +53,9 @@ def fill_gaps(grid: Grid, quantity: Quantity | None, max_gap: str | None) -> Non
         raise GapError(f"{label}: {share:.0%} of the values are missing, the longest gap {where[0]}. {cure}")
     grid.values = _filled(grid, gaps, seconds, quantity)
     notes.append(
-        f"filled {len(gaps):,} gap{'s' * (len(gaps) > 1)}, {say_duration(seconds.sum())} in all "
-        f"({share:.2%} of the data); the longest is {where[0]}."
+        f"filled {len(gaps):,} gaps, {say_duration(seconds.sum())} in all; the longest is {where[0]}."
+        if len(gaps) > 1
+        else f"filled 1 gap, of {where[0]}."
     )
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from microgrid.errors import InputError
 from microgrid.model import clock
-from microgrid.model.clock import DAY, YEAR, say_duration
+from microgrid.model.clock import DAY, HOUR, YEAR, say_duration
 from microgrid.model.resampling import resample
 from microgrid.model.series import Quantity, TimeSeries
 
@@ -39,7 +39,8 @@ class Span:
         return min(self.end, other.end) - max(self.start, other.start)
 
     def __str__(self) -> str:
-        first, last = clock.to_moment(self.start), clock.to_moment(self.end - 1)
+        # In summer, the day begins at 23:00 standard time.
+        first, last = clock.to_moment(self.start + HOUR), clock.to_moment(self.end - 1)
         dates = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}" if self.dated else f"from {first.day} {first:%B}"
         return f"{say_duration(self.seconds)}, {dates}"
 
@@ -69,6 +70,9 @@ def common_span(placed: list[Placed], has_load: bool, notes: list[str]) -> tuple
     leader, longest = placed[0], max(placed, key=lambda each: each.span.seconds)
     if not has_load or (leader.span.is_one_year and longest.span.seconds >= 2 * YEAR):
         leader = longest
+    elif not (leader.span.stamped or leader.span.dated or leader.span.is_whole_years):
+        # A short load without stamps takes the dates of a series as long as itself.
+        leader = next((e for e in placed if e.span.stamped and e.span.seconds == leader.span.seconds), leader)
     span = leader.span
     if leader is not placed[0] or not has_load:
         # Years of weather in UTC become the same years on the site's clock.
@@ -104,19 +108,16 @@ def place(
     if first <= 0 and first + length >= count:
         return values[-first : count - first]
     repeats = f"{each.key} holds one year, which repeats."
-    if (
-        not own.stamped
-        and not leader.span.stamped
-        and first == 0
-        and own.seconds == YEAR != span.seconds - DAY
-    ):
+    both_nominal = not (own.stamped or leader.span.stamped) and span.seconds != YEAR + DAY
+    if both_nominal and first == 0 and own.seconds == YEAR:
         notes.append(repeats)
         return np.resize(values, count)
     if own.seconds < YEAR:
         if max(first, count - first - length) <= 1:
             return values[np.clip(np.arange(count) - first, 0, length - 1)]
         raise InputError(
-            f'{each} does not cover {leader}. Give data for the same period or a whole year, or set extend = "repeat".'
+            f"{each} does not cover {leader}. Give data for the same period or a whole year, "
+            'or set extend = "repeat".'
         )
     weekly = keep_weekdays and own.dated and span.dated and each.quantity in ("load", "price")
     days = np.arange(span.start // DAY, (span.end - 1) // DAY + 1)
@@ -141,22 +142,13 @@ def place(
 def _beside(each: Placed, leader: Placed) -> Span:
     """Where a series without stamps lies, given the series that sets the period."""
     own, lead = each.span, leader.span
-    from_the_start = replace(own, start=lead.start, end=lead.start + own.seconds)
     if not lead.stamped:
-        one_year_fits = own.is_one_year and lead.seconds >= YEAR
-        if own.seconds == lead.seconds or one_year_fits:
-            same_day = (
-                clock.to_moment(own.start).timetuple()[1:5] == clock.to_moment(lead.start).timetuple()[1:5]
-            )
-            return (
-                from_the_start
-                if same_day and own.seconds in (lead.seconds, YEAR) and lead.seconds != YEAR + DAY
-                else own
-            )
+        if own.seconds == lead.seconds or (own.is_one_year and own.is_whole_years and lead.seconds >= YEAR):
+            return own
     elif own.is_whole_years or (own.dated and own.overlap(lead) == lead.seconds):
         return own
     elif own.seconds == lead.seconds:
-        return from_the_start
+        return replace(own, start=lead.start, end=lead.end)
     raise InputError(
         f"{leader} and {each} are of unequal length. Give them the same length or one whole year, and check "
         'each step. To fill a year from a short series, set extend = "repeat".'
@@ -164,7 +156,7 @@ def _beside(each: Placed, leader: Placed) -> Span:
 
 
 def _same_dates(days: np.ndarray, own: Span, keep_weekdays: bool) -> np.ndarray:
-    """For each day, the day of a series of a year or more that stands for it. 28 February stands for a 29th."""
+    """The day of a series of a year or more that stands for each day. A 28 February may stand for a 29th."""
     first, end = (own.start + DAY // 2) // DAY, (own.end + DAY // 2) // DAY
     cycle = own.seconds // YEAR * 12
     months = days.astype("datetime64[D]").astype("datetime64[M]")

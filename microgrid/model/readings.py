@@ -108,7 +108,8 @@ def to_grid(readings: Readings, settings: SeriesSettings, *, is_energy: bool, is
         lengths, found = _lengths(readings, spacing)
     if step and step != found:
         raise InputError(
-            f"{readings.label}: step is {say_duration(step)}, but the stamps are {say_duration(found)} apart. "
+            f"{readings.label}: step is {say_duration(step)}, "
+            f"but the stamps are {say_duration(found)} apart. "
             "Remove step, which is for data without stamps; [project] step sets the step of the study."
         )
     starts = seconds - {"start": 0, "middle": lengths // 2, "end": lengths}[readings.stamps]
@@ -165,7 +166,8 @@ def _in_order(readings: Readings, seconds: np.ndarray, is_counter: bool) -> tupl
     if len(differ) and not (is_counter and len(differ) < len(values) / 100):
         row = differ[0]
         raise InputError(
-            f"{readings.label}: {readings.say_time(seconds[row])} appears twice, with {values[row - 1]:g} and "
+            f"{readings.label}: {readings.say_time(seconds[row])} appears twice, "
+            f"with {values[row - 1]:g} and "
             f"{values[row]:g} ({len(differ):,} such rows). If clocks changed then, set timezone; if the rows "
             "are of several meters, choose one with `where`; else remove the wrong rows."
         )
@@ -178,7 +180,7 @@ def _in_order(readings: Readings, seconds: np.ndarray, is_counter: bool) -> tupl
 def _without_jitter(seconds: np.ndarray) -> np.ndarray:
     """Stamps of a logger that is a little early or late, moved to the step that it aims at."""
     spacing = np.diff(seconds)
-    if spacing.min() == spacing.max() and seconds[0] % MINUTE == 0 and (seconds[0] + MINUTE) % (15 * MINUTE):
+    if spacing.min() == spacing.max() and seconds[0] % spacing[0] == 0:
         return seconds
     usual = np.median(spacing)
     step = _STEPS[np.argmin(np.abs(_STEPS - usual))]
@@ -244,7 +246,8 @@ def _from_counter(
     spacing, rises = np.diff(seconds), np.diff(values)
     if np.median(spacing) > 1.05 * HOUR:
         raise InputError(
-            f"{readings.label}: the counter is read every {say_duration(np.median(spacing))}, and the longest "
+            f"{readings.label}: the counter is read every {say_duration(np.median(spacing))}, "
+            "and the longest "
             "step is 1 h. Export finer data, or make a load from annual_kwh and a profile."
         )
     # The step that covers most of the time: a burst of fast readings must not set it.
@@ -264,6 +267,7 @@ def _from_counter(
                 f'Set max_gap = "{-(-spacing[longest] // DAY)}d" to spread that energy evenly.'
             )
         readings.notes.append(
-            f"spread the energy evenly where readings are over 3 h apart ({len(silent):,} times, at most {where})."
+            f"spread the energy evenly where readings are over 3 h apart ({len(silent):,} times, "
+            f"at most {where})."
         )
     return Grid(means, step, int(edges[0]), float(values[-1] - values[0]), readings)

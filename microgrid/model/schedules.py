@@ -129,7 +129,8 @@ class Outages(Schedule):
             if not event.every_year and spans[0, 0] == spans[0, 1]:
                 data = f"run from {first:%Y-%m-%d} to {last:%Y-%m-%d}" if dated else "have no dates"
                 raise InputError(
-                    f"{self.label}: the outage of {moment:%Y-%m-%d %H:%M} lies outside the data, which {data}. "
+                    f"{self.label}: the outage of {moment:%Y-%m-%d %H:%M} lies outside the data, "
+                    f"which {data}. "
                     f'Write start = "{moment:%m-%d %H:%M}" for one that comes every year'
                     f"{'' if dated else ', or set [project] start'}."
                 )

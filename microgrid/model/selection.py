@@ -37,7 +37,9 @@ def select(
     chosen = np.zeros(len(stamps), bool)
     in_days = False
     for part in (part.strip() for part in re.split(r"[,;]|\band\b", text)):
-        if match := re.fullmatch(rf"(?:(days?|d)|(years?|y))?[\s:=]*{_NUMBERS}\s*(days?|d)?", part):
+        if match := re.fullmatch(rf"({_DATE})(?:{_TO}({_DATE}))?", part):
+            chosen |= _dates(match[1], match[2] or match[1], stamps, dated)
+        elif match := re.fullmatch(rf"(?:(days?|d)|(years?|y))?[\s:=]*{_NUMBERS}\s*(days?|d)?", part):
             in_days = bool(match[1] or match[5]) or (in_days and not match[2])
             first, last = int(match[3]), int(match[4] or match[3])
             if first > last:
@@ -48,8 +50,6 @@ def select(
                 chosen |= _dates(str(first), str(last), stamps, dated)
             else:
                 chosen[_years(first, last, len(stamps), whole_years)] = True
-        elif match := re.fullmatch(rf"({_DATE})(?:{_TO}({_DATE}))?", part):
-            chosen |= _dates(match[1], match[2] or match[1], stamps, dated)
         elif (match := re.fullmatch(rf"({_DATE})?\s*\.\.\s*({_DATE})?", part)) and part != "..":
             chosen |= _dates(
                 match[1] or f"{stamps[0]:%Y-%m-%d}", match[2] or f"{stamps[-1]:%Y-%m-%d}", stamps, dated
@@ -95,7 +95,9 @@ def _dates(first: str, last: str, stamps: pd.DatetimeIndex, dated: bool) -> np.n
     if opening.start_time > closing.end_time:
         raise InputError(f'The range "{first}..{last}" runs backwards. Put the earlier date first.')
     wall = stamps.tz_localize(None)
-    if opening.end_time < wall[0] or closing.start_time > wall[-1]:
+    inside = np.asarray((wall >= opening.start_time) & (wall <= closing.end_time))
+    slack = pd.Timedelta(days=1)
+    if opening.end_time < wall[0] - slack or closing.start_time > wall[-1] + slack or not inside.any():
         raise InputError(
             f"The data run from {wall[0]:%Y-%m-%d} to {wall[-1]:%Y-%m-%d}, so they do not cover "
             f"{first if first == last else f'{first}..{last}'}. Choose dates within them."
@@ -103,7 +105,7 @@ def _dates(first: str, last: str, stamps: pd.DatetimeIndex, dated: bool) -> np.n
             else 'The data have no dates. Choose data years from 1, "days 1-90" or "06-01..08-31", '
             "or set [project] start."
         )
-    return np.asarray((wall >= opening.start_time) & (wall <= closing.end_time))
+    return inside
 
 
 def _season(text: str, numbers: list[int], stamps: pd.DatetimeIndex) -> np.ndarray:

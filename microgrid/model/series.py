@@ -70,7 +70,7 @@ class SeriesInput:
 
 
 def series(values: Any, **settings: Any) -> SeriesInput:
-    """A pandas Series or an array with the keys of a series table: `series(meter, unit="Wh", stamps="end")`."""
+    """A pandas Series or an array, with the keys of a series table, as in `series(meter, unit="Wh")`."""
     SeriesSettings.parse(settings, "series")
     return SeriesInput(values, settings)
 
@@ -220,16 +220,14 @@ def _stamped(stamps: pd.DatetimeIndex, values: np.ndarray, label: str, settings:
         raise InputError(
             f"{label}: value {np.argmax(stamps.isna()) + 1:,} has no time (NaT). Drop such rows."
         )
-    seconds, side = clock.index_seconds(stamps.round("s")), settings.stamps or "start"
+    seconds, side = clock.index_seconds(stamps), settings.stamps or "start"
     if stamps.tz is None:
         return wall_clock_readings(seconds, values, settings.timezone, label, side)
     zone = stamps.tz
     if settings.timezone:
         zone = clock.parse_zone(settings.timezone, f"{label}: timezone")
     elif zone.__hash__ is None:  # dateutil's zones, which the cache of clock changes cannot hold
-        zone = clock.zone_with_offsets(
-            seconds, clock.index_seconds(stamps.round("s").tz_localize(None)) - seconds
-        )
+        zone = clock.zone_with_offsets(seconds, clock.index_seconds(stamps.tz_localize(None)) - seconds)
     return Readings(values, label, seconds, zone, side)
 
 

@@ -37,7 +37,7 @@ class SeriesSettings(Settings):
     rated_kw: Positive | None = None
     annual_kwh: Positive | None = None
     max_gap: Any = None
-    invalid: Annotated[Literal["refuse", "fill", "zero"], lower_case] = "refuse"
+    invalid: Annotated[Literal["refuse", "fill", "zero", "keep"], lower_case] = "refuse"
     extend: Annotated[Literal["repeat"], lower_case] | None = None
 
     def check_for(self, quantity: Quantity | None, key: str) -> None:

@@ -61,13 +61,14 @@ def site_clock(series: Mapping[str, TimeSeries], timezone: str | None, has_sched
         return in_zone(local[first])
     if not zones:
         return in_zone(clock.parse_zone(rule)) if rule else SiteClock()
-    hints = {key: each.utc_offset_hint_hours for key, each in series.items()}
-    hinted = next(((key, round(hours * HOUR)) for key, hours in hints.items() if hours is not None), None)
+    for key, each in series.items():
+        if each.utc_offset_hint_hours is not None:
+            local.setdefault(f"the place of {key}", clock.fixed_zone(each.utc_offset_hint_hours * HOUR))
     if rule and rule.startswith("Europe/"):
         # Europe changes its clocks at one instant, so the hour of the change gives the zone.
         return in_zone(clock.parse_zone(rule), f"The site's clock is taken to be that of {rule}. {_CURE}")
-    if local or hinted:
-        key, zone = next(iter(local.items())) if local else (hinted[0], clock.fixed_zone(hinted[1]))  # type: ignore[index]
+    if local:
+        key, zone = next(iter(local.items()))
         found = in_zone(zone, f"The site's clock is taken to be {zone}, from {key}. {_CURE}")
         if rule:
             changes = in_zone(clock.parse_zone(rule))

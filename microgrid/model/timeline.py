@@ -58,14 +58,15 @@ class Timeline:
             rest.append(range(found[-1].stop if found else run.start, run.stop))
         if not whole:
             held = say_duration(len(steps) * self._step)
-            cure = 'Give a year of data, or set extend = "repeat" in each short series to fill one by repetition.'
+            cure = 'Give a year of data, or set extend = "repeat" in each short series to fill one.'
             if self.whole_years:
                 cure = 'Select a whole year, such as 1. Only a short series is filled by extend = "repeat".'
             raise InputError(
                 f"A sizing needs a whole year, but there are only {held} ({self._period(steps)}). {cure}"
             )
         return whole, [
-            f"A sizing uses whole years, so that no season counts twice: {say_duration(len(part) * self._step)} "
+            "A sizing uses whole years, so that no season counts twice: "
+            f"{say_duration(len(part) * self._step)} "
             f"({self._period(np.arange(part.start, part.stop))}) are left out."
             for part in rest
             if part
@@ -109,7 +110,8 @@ def align(
     records = {key: each for key, (each, _) in series.items() if isinstance(each, TimeSeries)}
     schedules = [each for each, _ in series.values() if isinstance(each, Schedule)]
     site = site_clock(records, timezone, bool(schedules))
-    notes = [note for each, _ in series.values() for note in each.notes] + [site.note] * bool(site.note)
+    notes = [note for each, _ in series.values() for note in each.notes]
+    notes += [site.note] if site.note else []
     origin = None if start is None else clock.parse_moment(start, "project.start").tz_localize(None)
     placed = _locate(series, records, site, origin, notes)
     if placed:
@@ -117,6 +119,8 @@ def align(
     else:
         first = nominal_start(YEAR) if origin is None else clock.to_seconds(origin)
         span = Span(first, first + clock.year_seconds(first), origin is not None, True)
+    if origin is not None and not any(each.series.start is None for each in placed) and placed:
+        span = _dated_from(origin, span)
     seconds = _default_step(placed, span) if step is None else clock.parse_step(step, "project.step", DAY)
     span = _on_steps(span, seconds)
 
@@ -141,7 +145,8 @@ def align(
             "Set [project] start to place the weekends."
         )
     count = span.seconds // seconds
-    by_calendar = span.stamped and span.dated or span.seconds % YEAR > 0 and (span.dated or span.is_one_year)
+    has_leap_days = span.seconds % YEAR > 0 and (span.dated or span.is_one_year)
+    by_calendar = (span.stamped and span.dated) or has_leap_days
     years = _cut_years(range(count), span.start, seconds, by_calendar)
     stamps = _stamps(span, seconds, site)
     return Timeline(stamps, span.dated, seconds / HOUR, columns, tuple(dict.fromkeys(notes)), years)
@@ -182,6 +187,17 @@ def _locate(
     return placed
 
 
+def _dated_from(origin: pd.Timestamp, span: Span) -> Span:
+    """A typical year, or several, on real dates."""
+    if span.dated:
+        raise InputError(
+            f"project.start dates data that have no year, but these have ({span}). Remove it; "
+            "to study a part of the data, choose years."
+        )
+    first, years = clock.to_seconds(origin), span.seconds // YEAR
+    return Span(first, first + (clock.year_seconds(first, years) if years else span.seconds), True, True)
+
+
 def _default_step(placed: list[Placed], span: Span) -> int:
     """The coarsest step of the loads and sources: a finer one would multiply the work for half the detail."""
     steps = [each.series.step_seconds for each in placed if each.quantity in ("load", "pv", "wind")]
@@ -194,7 +210,8 @@ def _on_steps(span: Span, step: int) -> Span:
     count = span.seconds // step + (span.seconds % step > step / 2)
     if not 0 < count <= MAX_STEPS:
         raise InputError(
-            f"project.step: steps of {say_duration(step)} cut the data ({span}) into {count:,}, and there must "
+            f"project.step: steps of {say_duration(step)} cut the data ({span}) into {count:,}, "
+            "and there must "
             f"be 1 to {MAX_STEPS:,}. Choose another step."
         )
     grain = min(step, HOUR)
@@ -235,7 +252,8 @@ def _note_averaging(each: Placed, values: np.ndarray, step: int, notes: list[str
         return
     note = f"{each.key} is averaged from steps of {say_duration(own)} to {say_duration(step)}"
     if each.quantity == "load":
-        note += f", which keeps its energy and takes its peak from {each.series.values.max():.4g} to {values.max():.4g} kW"
+        peaks = f"{each.series.values.max():.4g} to {values.max():.4g} kW"
+        note += f", which keeps its energy and takes its peak from {peaks}"
     finer = say_duration(own).replace(" ", "")
     notes.append(note + (f'. Set [project] step = "{finer}" to keep the detail.' if by_default else "."))
 
@@ -254,7 +272,9 @@ def _check_daylight(key: str, output: np.ndarray, span: Span, step: int) -> None
     noon = solar_noon_hour(output, span.start, step)
     if noon is not None and not SOLAR_NOON_HOURS[0] <= noon <= SOLAR_NOON_HOURS[1]:
         raise InputError(
-            f"{key}: the PV output peaks at {int(noon):02}:{int(noon % 1 * 60):02} on the site's clock, far from "
-            'noon. Its times are probably UTC or another zone: give the series that zone, like timezone = "UTC", '
+            f"{key}: the PV output peaks at {int(noon):02}:{int(noon % 1 * 60):02} on the site's clock, "
+            "far from "
+            "noon. Its times are probably UTC or another zone: give the series that zone, "
+            'like timezone = "UTC", '
             "and the site its own in [project] timezone. For data without stamps, check step and start."
         )

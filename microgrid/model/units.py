@@ -18,7 +18,7 @@ class Unit:
 PLAIN = Unit("", "other", 1.0)
 _PREFIX = {"": 1e-3, "k": 1.0, "m": 1e3, "g": 1e6}
 _PER = r"\s*(?:/|\bper\b|\bpro\b|\bpar\b)\s*"
-_CENTS = r"(?<![a-z])(?:c|ct|cts|cents?|centimes?|eurocents?|c€|p|pence|¢|øre|öre|ore|rp)\.?"
+_CENTS = r"(?<![a-z])(?:c|ct|cts|cents?|centimes?|eurocents?|p|pence|¢|øre|öre|ore|rp)\.?"
 _WORDS = {"kilowatt": "kw", "megawatt": "mw", "watt": "w"}
 _SHARES = {"%": 0.01, "percent": 0.01, "p.u.": 1.0, "pu": 1.0, "fraction": 1.0, "capacity factor": 1.0}
 
@@ -38,9 +38,12 @@ def find_unit(text: str) -> Unit | None:
     if match := re.search(rf"(?<![a-z])([kmg]?)w(h?){_PER}([km]?)w[pc]?(?![a-z])", text):
         name = f"{_watts(match[1], match[2])}/{_watts(match[3], '')}p"
         return Unit(name, "output", _PREFIX[match[1]] / _PREFIX[match[3]], bool(match[2]))
-    if match := re.search(rf"(?:({_CENTS})|\S*?)(?:{_PER}|(?<=eur|usd|gbp) )([km])wh(?![a-z])", text):
-        name = f"{'cents ' if match[1] else ''}per {_watts(match[2], 'h')}"
-        return Unit(name, "price", (0.01 if match[1] else 1) / _PREFIX[match[2]])
+    if match := re.search(
+        rf"(?:{_PER}|(?<=eur|usd|gbp) |(?<=\bct) |(?<=cent) |(?<=cents) )([km])wh(?![a-z])", text
+    ):
+        in_cents = bool(re.search(rf"{_CENTS}\s*(eur|usd|[€$])?$", text[: match.start()]))
+        name = f"{'cents ' * in_cents}per {_watts(match[1], 'h')}"
+        return Unit(name, "price", (0.01 if in_cents else 1) / _PREFIX[match[1]])
     if re.search(rf"wh?{_PER}m", text) and not re.search(rf"wh{_PER}min", text):
         return Unit("W/m²", "other", 1.0)
     found = re.findall(rf"(?<![a-z])([kmg]?)w(h?)(?![a-z])({_PER}h(?![a-z]))?", text)

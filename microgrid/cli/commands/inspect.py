@@ -105,7 +105,7 @@ def _series_rows(facts: dict[str, Any]) -> dict[str, str]:
         "Gaps": f"{facts['gap_count']:,}, {facts['missing_hours']:.4g} h in all: {'; '.join(gaps[:3])}"
         if gaps
         else "none",
-        "Values": f"{facts['minimum']:,.5g} to {facts['maximum']:,.5g}, mean {facts['mean']:,.5g} {facts['values_in']}",
+        "Values": "{minimum:,.5g} to {maximum:,.5g}, mean {mean:,.5g} {values_in}".format_map(facts),
     }
     if facts["energy_kwh"] is not None:
         per = "/kWp" * facts["values_in"].endswith("kWp")
