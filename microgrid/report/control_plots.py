@@ -1,0 +1,61 @@
+"""Pictures of controllers: their cost beside the bound's, their regret over time, and their learning."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import FigureBase
+from matplotlib.ticker import MaxNLocator
+
+from microgrid.control.evaluation import Evaluation, Score
+from microgrid.control.policy import Policy
+from microgrid.errors import InputError
+from microgrid.report.canvas import Drawn, Key, add_legend, bars, is_narrow, new_axes, time_axis
+from microgrid.report.dispatch_plots import compare_storage
+from microgrid.report.style import BOUND, INK, controller_colours, rounded
+
+
+def _colours(scores: Sequence[Score]) -> list[str]:
+    return controller_colours([score.name for score in scores])
+
+
+def comparison(area: FigureBase, result: Evaluation) -> Drawn:
+    names = [BOUND, *(score.name for score in result.policies)]
+    lecs = [run.lec for run in (result.bound, *result.policies)]
+    unit = f"LEC ({result.site.project.currency}/kWh)"
+    height = bars(area, names, lecs, [INK, *_colours(result.policies)], unit)
+    return Drawn(f"Cost under each controller, {result.bound.table.period.label}", height)
+
+
+def regret(area: FigureBase, result: Evaluation | Score) -> Drawn:
+    scores = result.policies if isinstance(result, Evaluation) else (result,)
+    if not scores:
+        raise InputError("This evaluation has no controller, so there is no regret to plot.")
+    period, money = result.bound.table.period, result.bound.site.project.currency
+    axes = new_axes(area, f"Regret so far ({money}/year)")
+    edges = np.append(np.arange(0, len(period), max(1, len(period) // 1000)), len(period))
+    keys: list[Key] = [(axes.axhline(0, color=INK, linewidth=1.1), BOUND)]
+    for score, colour in zip(scores, _colours(scores), strict=True):
+        extra = sum(score.step_costs.values()) - sum(result.bound.step_costs.values())
+        so_far = np.concatenate([[0.0], np.cumsum(period.weight * extra)])
+        keys.append((axes.plot(edges, so_far[edges], color=colour, clip_on=False)[0], score.name))
+    time_axis(axes, period, range(len(period)), 6 if is_narrow(area) else 12)
+    return Drawn("Operating cost above perfect foresight", 2.7 + add_legend(area, keys))
+
+
+def storage(area: FigureBase, result: Evaluation) -> Drawn:
+    scores = zip(result.policies, _colours(result.policies), strict=True)
+    controlled = [(score.table, score.name, colour) for score, colour in scores]
+    return compare_storage(area, [(result.bound.table, BOUND, INK), *controlled])
+
+
+def learning(area: FigureBase, result: Policy) -> Drawn:
+    curve = result.learning_curve
+    if curve.empty:
+        raise InputError("This policy has no learning curve to plot.")
+    unit, cost = curve.columns[0], curve["validation_cost"]
+    axes = new_axes(area, "Operating cost on validation data\n(site's currency/year)", unit.capitalize())
+    (line,) = axes.plot(curve[unit], cost, color=controller_colours([result.name])[0])
+    (kept,) = axes.plot(curve[unit][cost.idxmin()], cost.min(), "o", color=INK, markersize=6)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    keys = [(line, f"Each {unit}"), (kept, f"Kept: {rounded(cost.min())}")]
+    return Drawn(f"Learning curve of {result.name}", 2.8 + add_legend(area, keys))

@@ -1,0 +1,72 @@
+"""Pictures of one design's money: the parts of its LEC, its cash flow and its scenarios."""
+
+import numpy as np
+from matplotlib.figure import FigureBase
+from matplotlib.ticker import MaxNLocator
+
+from microgrid.errors import InputError
+from microgrid.io.results import DispatchResult
+from microgrid.lp.result import Sizing
+from microgrid.report.canvas import Drawn, add_legend, bars, new_axes, swatch
+from microgrid.report.style import COLOURS, COST_ITEMS, INK, MUTED, capacity_label, part_colours, tint
+
+_OWNERSHIP_COLOURS = {
+    "investment": "#3e4c59",
+    "replacement": "#7b8794",
+    "upkeep": "#bcc5ce",
+    "salvage": "#dde2e7",
+}
+
+
+def _item_colour(item: str) -> str:
+    paler = {"export": 0.55, "demand_charge": 0.3, "refill": 0.5}.get(item, 0.0)
+    return _OWNERSHIP_COLOURS.get(item) or tint(COLOURS[COST_ITEMS[item][1]], paler)
+
+
+def costs(area: FigureBase, result: DispatchResult) -> Drawn:
+    plant, parts = result.table.plant, result.lec_breakdown
+    colours = part_colours(plant)
+    rows = [
+        (
+            capacity_label(each),
+            sum(parts[group].get(each.name, 0.0) for group in ("investment", "upkeep")),
+            colours[each.name],
+        )
+        for each in plant.capacities
+    ]
+    others = {"fixed_cost": parts["investment"].get("fixed_cost", 0.0)} | parts["operation"]
+    rows += [(COST_ITEMS[item][0], lec, _item_colour(item)) for item, lec in others.items()]
+    rows = sorted((row for row in rows if abs(row[1]) >= 5e-5), key=lambda row: -row[1])
+    rows.append(("Total", sum(lec for items in parts.values() for lec in items.values()), INK))
+    labels, lecs, shades = zip(*rows, strict=True)
+    height = bars(area, labels, lecs, shades, f"Cost ({plant.project.currency}/kWh)")
+    return Drawn("What a kWh costs", height)
+
+
+def cash_flow(area: FigureBase, result: DispatchResult) -> Drawn:
+    flow = result.cash_flow.drop(columns=["total", "present_value"])
+    flow = flow.loc[:, flow.abs().max() > 1e-6 * flow.abs().max().max()]
+    money = result.table.plant.project.currency
+    unit, per_unit = (f"million {money}", 1e6) if flow.abs().max().max() > 2e6 else (money, 1.0)
+    axes = new_axes(area, f"Cost ({unit})", "Project year")
+    paid, earned = np.zeros(len(flow)), np.zeros(len(flow))
+    for item in flow:
+        cost = flow[item].to_numpy() / per_unit
+        axes.bar(flow.index, cost, 0.72, np.where(cost < 0, earned, paid), color=_item_colour(item))
+        paid, earned = paid + np.maximum(cost, 0), earned + np.minimum(cost, 0)
+    axes.axhline(0, color=MUTED, linewidth=0.8)
+    axes.use_sticky_edges = False
+    axes.set_xlim(-0.7, len(flow) - 0.3)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    keys = [swatch(_item_colour(item), COST_ITEMS[item][0]) for item in flow]
+    return Drawn("Cash flow, not discounted", 2.8 + (add_legend(area, keys) if keys else 0.0))
+
+
+def scenarios(area: FigureBase, result: Sizing) -> Drawn:
+    if not result.scenarios:
+        raise InputError("This sizing has no scenarios. Size with robust=True, or add [[scenario]] tables.")
+    names = [each.name for each in result.scenarios]
+    colours = [INK if name == result.worst else COLOURS["other"] for name in names]
+    lecs = [each.lec for each in result.scenarios]
+    height = bars(area, names, lecs, colours, f"LEC ({result.site.project.currency}/kWh)")
+    return Drawn("Cost in each scenario", height)

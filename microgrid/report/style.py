@@ -1,0 +1,121 @@
+"""The colours, names and number formats that every plot and the page share."""
+
+import math
+from collections.abc import Sequence
+
+from microgrid.model.plant import Capacity, Plant
+
+INK, MUTED, RULE = "#1f2933", "#5c6873", "#e1e5e9"
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+ORANGE, SKY, GREEN, BLUE, VERMILLION, PURPLE = (
+    "#e69f00",
+    "#56b4e9",
+    "#009e73",
+    "#0072b2",
+    "#d55e00",
+    "#cc79a7",
+)
+COLOURS = {
+    "pv": ORANGE,
+    "wind": SKY,
+    "battery": GREEN,
+    "hydrogen": PURPLE,
+    "generator": "#5f5247",
+    "grid": BLUE,
+    "lost_load": "#b52d00",
+    "curtailed": "#e4e1d8",
+    "other": "#9aa5b1",
+}
+_SERIES = (BLUE, VERMILLION, GREEN, PURPLE, ORANGE, SKY)
+_CONTROLLERS = {"load-following": BLUE, "threshold": SKY, "cycle-charging": ORANGE, "mpc": PURPLE}
+BOUND = "Perfect foresight"
+
+_KINDS = {
+    "pv": "Solar PV",
+    "wind": "Wind",
+    "battery": "Battery",
+    "hydrogen": "Hydrogen",
+    "generator": "Generator",
+}
+_PIECES = {
+    "power": "Battery inverter",
+    "electrolyser": "Electrolyser",
+    "fuel_cell": "Fuel cell",
+    "tank": "Hydrogen tank",
+    "tank_kwh": "Hydrogen tank",
+}
+# Each item of cost that belongs to no single part: its name, and the kind whose colour it takes.
+COST_ITEMS = {
+    "investment": ("Investment", "other"),
+    "replacement": ("Replacement", "other"),
+    "salvage": ("Value left at the end", "other"),
+    "upkeep": ("Upkeep", "other"),
+    "fixed_cost": ("Fixed project cost", "other"),
+    "lost_load": ("Unserved load", "lost_load"),
+    "refill": ("Refilling the stores", "lost_load"),
+    "fuel": ("Fuel and running", "generator"),
+    "import": ("Grid purchases", "grid"),
+    "export": ("Grid sales", "grid"),
+    "demand_charge": ("Demand charge", "grid"),
+    "wear": ("Storage wear", "battery"),
+    "hydrogen": ("Hydrogen trade", "hydrogen"),
+}
+
+
+def part_label(kind: str, name: str) -> str:
+    return f"{_KINDS[kind]} ({name})"
+
+
+def capacity_label(capacity: Capacity) -> str:
+    kind, name, piece, *_ = capacity.size_key
+    return f"{_PIECES[piece]} ({name})" if piece in _PIECES else part_label(kind, name)
+
+
+def tint(colour: str, white_share: float) -> str:
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(round(each + (255 - each) * white_share) for each in channels).hex()
+
+
+def part_colours(plant: Plant) -> dict[str, str]:
+    """By the name of a part or of a capacity. A second part of a kind gets a paler shade."""
+    parts = [(part.kind, part.name) for part in (*plant.sources, *plant.stores)]
+    parts += [("generator", name) for name in plant.generators]
+    colours = {}
+    for kind, name in parts:
+        alike = [other for other_kind, other in parts if other_kind == kind]
+        colours[name] = tint(COLOURS[kind], 0.8 * alike.index(name) / len(alike))
+    return colours | {capacity.name: colours[capacity.size_key[1]] for capacity in plant.capacities}
+
+
+def series_colour(position: int) -> str:
+    return _SERIES[position % len(_SERIES)]
+
+
+def controller_colours(names: Sequence[str]) -> list[str]:
+    """A built-in controller keeps its colour in every plot. Others take those that are left."""
+    spare = [
+        colour
+        for colour in (VERMILLION, GREEN, *_CONTROLLERS.values())
+        if colour not in map(_CONTROLLERS.get, names)
+    ]
+    others = [position for position, name in enumerate(names) if name not in _CONTROLLERS]
+    return [_CONTROLLERS.get(name) or spare[others.index(at) % len(spare)] for at, name in enumerate(names)]
+
+
+def decimals_for(number: float, digits: int = 3) -> int:
+    """How many decimals show `digits` significant digits, up to four."""
+    if abs(number) < 5e-5:
+        return 0
+    return min(4, max(0, digits - 1 - math.floor(math.log10(abs(float(f"{number:.{digits}g}"))))))
+
+
+def fixed(number: float, decimals: int) -> str:
+    return f"{number:z,.{decimals}f}".replace("-", "−")
+
+
+def rounded(number: float, digits: int = 3) -> str:
+    return fixed(number, decimals_for(number, digits))
+
+
+def in_full(number: float) -> str:
+    return f"{round(number, 10):z,.10g}".replace("-", "−")
