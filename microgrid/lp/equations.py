@@ -17,9 +17,10 @@ from microgrid.model.ratings import rate, refill_cost_per_kwh
 
 # Many dispatches cost the same. These shares of a typical price pick the one that looks sensible: nothing
 # flows both ways, batteries fill as soon as energy is spare, and no hydrogen is made that is never used.
-_NUDGE_PER_KWH = 1e-5
-_NUDGE_PER_HYDROGEN_KWH = 1e-4
-_NUDGE_PER_KWH_HELD_AN_HOUR = 1e-7
+_NUDGE_PER_KWH = 1e-4
+_NUDGE_PER_HYDROGEN_KWH = 3e-4
+_NUDGE_PER_KWH_HELD_AN_HOUR = 1e-6
+_NUDGE_PER_HYDROGEN_KWH_HELD_AN_HOUR = 1e-7
 
 
 @dataclass
@@ -76,7 +77,6 @@ class Operation:
         self._step_cost: Any = 0.0
         self._step_nudge: Any = 0.0
         self._end_cost: Any = 0.0
-        self._end_nudge: Any = 0.0
 
         now = period.conditions
         self.is_paid_to_import = any_prices or bool((now["import_price"] < 0).any())
@@ -94,7 +94,7 @@ class Operation:
 
         weight = model.data("weight", period.weight)
         self.operating_cost = model.total(weight * self._step_cost, self.count) + self._end_cost
-        self.nudge = model.total(weight * self._step_nudge, self.count) + self._end_nudge
+        self.nudge = model.total(weight * self._step_nudge, self.count)
         owning = ownership_costs(plant, sizes).values()
         self.yearly_cost = sum(cost for items in owning for cost in items.values()) + self.operating_cost
 
@@ -183,7 +183,7 @@ class Operation:
         else:
             self._step_nudge += _NUDGE_PER_HYDROGEN_KWH * hours * charge_kw
             if store.is_cyclic:
-                self._end_nudge += _NUDGE_PER_HYDROGEN_KWH * float(self.period.weight[0]) * first
+                self._step_nudge += _NUDGE_PER_HYDROGEN_KWH_HELD_AN_HOUR * hours * after
         self.stores.append(StoreVariables(charge_kw, discharge_kw, usable_kwh, floor_kwh))
         self.opposites.append((discharge_kw, charge_kw))
 

@@ -31,7 +31,10 @@ class Solution:
 
 @dataclass(frozen=True)
 class Matrix:
-    """Minimise cost · x + offset, with row_lower <= coefficients x <= row_upper and lower <= x <= upper."""
+    """Minimise cost · x + offset, with row_lower <= coefficients x <= row_upper and lower <= x <= upper.
+
+    A row is an equality, or has no lower limit.
+    """
 
     coefficients: sparse.csc_array
     row_lower: np.ndarray

@@ -20,9 +20,6 @@ from microgrid.model.plant import Plant
 MOST_STEPS_WITH_BINARIES = 200
 _DIRECTION_ROUNDS = 2
 _NUDGE_PER_SIZE = 1e-4  # a size that costs nothing is no larger than it has to be
-# An interior-point method gives each bound equal care, so it neglects one that stands for a whole year.
-# Splitting that row's slack into many pieces cuts its iterations from hundreds to about sixty.
-_SPARE_PIECES = 1000
 _TINY_SIZE = 1e-6  # of the mean load
 
 
@@ -82,8 +79,7 @@ class Program:
         risk = level = model.variable("lec_level", 1, -np.inf)
         for case, lec in zip(self.cases, lecs, strict=True):
             excess = model.variable("lec_excess") if self.tail_share else 0.0
-            spare = model.total(model.variable("lec_spare", _SPARE_PIECES), _SPARE_PIECES)
-            self.tail_rows.append(model.require("tail", lec / scale + spare == level + excess))
+            self.tail_rows.append(model.require("tail", lec / scale <= level + excess))
             risk = risk + case.probability / (self.tail_share or 1) * excess
         return scale * risk
 

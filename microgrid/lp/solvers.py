@@ -1,19 +1,17 @@
-"""HiGHS, the solver of record, and PIQP, the fast route whose answers are checked before they count."""
+"""HiGHS, the solver of record, and the choice between it and the fast route."""
 
 from dataclasses import replace
 from typing import Any, Literal
 
 import highspy
 import numpy as np
-import piqp
-from scipy import sparse
 
 from microgrid.errors import InputError, SolverError
+from microgrid.lp.interior import solve_with_piqp
 from microgrid.lp.matrix import Infeasible, Matrix, Solution, Unbounded
 
 SolverName = Literal["auto", "highs"]
 LARGE_COLUMNS = 4000  # below this the simplex method is as quick, and ends on a vertex
-TOLERANCE = 1e-6  # on the primal residual, the dual residual and the duality gap
 MILP_NODES = 500
 
 
@@ -42,42 +40,6 @@ def solve(matrix: Matrix, solver: SolverName, unit_kw: float, *, prove: bool = T
         objective=solution.objective * unit_kw,
         floor=solution.floor * unit_kw,
     )
-
-
-def solve_with_piqp(matrix: Matrix) -> Solution | None:
-    """An answer whose residuals and duality gap have been checked on the matrix, or None."""
-    # An interior-point method needs room inside every bound, so fixed columns are moved to the right.
-    is_free = matrix.lower < matrix.upper
-    values = np.where(is_free, 0.0, matrix.lower)
-    shift = matrix.coefficients @ values
-    rows = matrix.coefficients[:, is_free].tocsr()
-    is_used = np.diff(rows.indptr) > 0
-    is_equality = is_used & (matrix.row_lower == matrix.row_upper)
-    is_inequality = is_used & ~is_equality & np.isfinite(matrix.row_upper)
-
-    solver = piqp.SparseSolver()
-    # At their defaults, these call some well-posed plants infeasible.
-    solver.settings.eps_primal_inf = solver.settings.eps_dual_inf = 1e-9
-    solver.setup(
-        sparse.csc_matrix((rows.shape[1], rows.shape[1])),
-        matrix.cost[is_free],
-        sparse.csc_matrix(rows[is_equality]),
-        (matrix.row_upper - shift)[is_equality],
-        sparse.csc_matrix(rows[is_inequality]),
-        (matrix.row_lower - shift)[is_inequality],
-        (matrix.row_upper - shift)[is_inequality],
-        matrix.lower[is_free],
-        matrix.upper[is_free],
-    )
-    solver.solve()
-    values[is_free] = solver.result.x
-    duals = np.zeros(len(shift))
-    duals[is_equality] = -solver.result.y
-    duals[is_inequality] = solver.result.z_l - solver.result.z_u
-    floor, dual_residual = matrix.dual_bound(duals)
-    solution = Solution(values, duals, float(matrix.cost @ values) + matrix.offset, floor, "piqp")
-    errors = (matrix.primal_residual(values), dual_residual, solution.gap)
-    return solution if all(error <= TOLERANCE for error in errors) else None
 
 
 def load_highs(matrix: Matrix) -> Any:
