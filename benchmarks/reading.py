@@ -42,7 +42,9 @@ def with_pandas(path: Path, stamp: str | None, options: dict[str, Any]) -> float
         frame = pd.read_csv(path, **options)
         frame["time"] = pd.to_datetime(frame["time"], format=stamp, utc=True)
     else:
-        frame = pd.read_csv(path, parse_dates=["time"] if stamp else False, date_format=stamp, **options)
+        # Recent pandas reads ISO stamps several times faster by this name than by their format.
+        quickest = "ISO8601" if stamp and stamp.startswith("%Y-%m-%d") else stamp
+        frame = pd.read_csv(path, parse_dates=["time"] if stamp else False, date_format=quickest, **options)
     return float(frame["load_kw"].sum())
 
 

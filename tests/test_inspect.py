@@ -36,6 +36,24 @@ def test_inspect_fails_on_impossible_values(run, meter):
     assert code == 2 and "Total" in out and "negative load" in err
 
 
+def test_inspect_sees_pv_at_night_and_the_zone_that_cures_it(run, tmp_path):
+    stamps = pd.date_range("2023-05-01", periods=24 * 10, freq="h")
+    output = np.maximum(0, np.cos((stamps.hour - 2) * np.pi / 12)).round(3)
+    pd.DataFrame({"time": stamps, "pv (kW/kWp)": output}).to_csv(tmp_path / "pv.csv", index=False)
+    assert "peaks at 02:30" in run("inspect", tmp_path / "pv.csv")[2]
+    assert (
+        run("inspect", tmp_path / "pv.csv", "--timezone", "Australia/Sydney", "--set", "timezone=UTC")[0] == 0
+    )
+
+
+@pytest.mark.parametrize(
+    ("start", "total"), [("nasa", "1,894.224"), ("epw", "1,435.861"), ("ninja", "1,128.713")]
+)
+def test_inspect_reads_weather_files(shared, run, start, total):
+    code, out, _ = run("inspect", *(shared / "data/formats").glob(f"{start}*"))
+    assert code == 0 and total in out
+
+
 @pytest.mark.parametrize(
     ("file", "options", "total"),
     [

@@ -66,6 +66,8 @@ SPELLINGS = {
     "time range": rows(header="Date,Time,kW", stamp=lambda t: f"{t:%Y-%m-%d,%H:%M}-{t.hour + 1:02}:00"),
     "stamp range": rows(stamp=lambda t: f"{t:%d.%m.%Y %H:%M} - {t + pd.Timedelta('1h'):%d.%m.%Y %H:%M}"),
     "short stamp range": rows(stamp=lambda t: f"{t:%d.%m.%Y %H:%M}-{t.hour + 1:02}:00"),
+    "range like an offset": rows(stamp=lambda t: f"{t:%Y-%m-%d %H:%M}-{t.hour + 1:02}:00"),
+    "utc": rows(stamp="%Y-%m-%dT%H:%M:%S.000Z"),
     "hours 1 to 24": rows(header="Date,Hour,kW", stamp=hour_ending),
     "24:00": rows(stamp=lambda t: f"{t:%Y-%m-%d} {t.hour + 1:02}:00"),
     "00:00 closes the day": rows(
@@ -219,6 +221,12 @@ def test_a_logger_that_ignores_clock_changes_is_on_standard_time(read):
     assert series.start == pd.Timestamp("2023-07-01 00:00+01:00")
     assert len(series.values) == len(wall)
     assert "ignore the clock changes" in series.notes[0]
+
+
+def test_a_zero_in_the_skipped_hour_is_a_placeholder(read):
+    wall = pd.date_range("2023-03-20", "2023-04-10", freq="h")
+    series = read(rows(wall, (1 + wall.hour) * (wall != "2023-03-26 02:00")), site_zone="Europe/Paris")
+    np.testing.assert_array_equal(series.values, 1 + series.stamps.hour)
 
 
 def test_stamps_from_another_zone_than_the_sites_are_refused(read):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -38,10 +38,10 @@ ZONE_HOURS |= {"pst": -8, "pdt": -7, "aest": 10, "aedt": 11, "nzst": 12, "nzdt":
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = re.compile(
     r"[t\s,_]*(\d\d?)(?::(\d\d)(?::(\d\d(?:[.,]\d+)?))?)?\s*(?:([ap])\.?m\.?|uhr|h)?"
-    r"\s*\(?([a-z]{1,4})?\s*(?:([+-])(\d\d?):?(\d\d)?)?\)?\s*"
+    r"\s*\(?([a-z]{1,4})?\s*(?:([+-])(1[0-4]|0?\d):?([0-5]\d)?)?\)?\s*"
 )
 _RANGE = re.compile(r"\s+(?:-|–|to|bis)\s+|(?<=\d)/(?=\d{4}-)")
-_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?")
+_ISO_WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?([+-]\d\d:?\d\d)")
 _CURE = "Correct that row, or write dates like 2023-07-01 14:00."
 
 
@@ -53,10 +53,25 @@ class Moments:
     are_ranges: bool = False
 
 
+def read_moments(cells: pd.Series, date_order: str | None, where: Where) -> Moments:
+    """A column of stamps, which pandas has parsed already if they are plain ISO 8601."""
+    if cells.dtype.kind == "M":
+        stamps = pd.DatetimeIndex(cells)
+        seconds = index_seconds(stamps)
+        if _are_plausible(seconds):
+            return Moments(seconds, np.zeros_like(seconds) if stamps.tz else None)
+        cells = cells.astype(str)
+    return parse_moments(cells.to_numpy(object), date_order, where)
+
+
+def _are_plausible(seconds: np.ndarray) -> bool:
+    return bool(-150 * YEAR < seconds.min() <= seconds.max() < 230 * YEAR)
+
+
 def parse_moments(cells: np.ndarray, date_order: str | None, where: Where) -> Moments:
     """Stamps with a date and perhaps a time. Of "from - to", the first counts."""
     first = cells[0]
-    if (iso := _PLAIN_ISO.fullmatch(first)) and (moments := _parse_iso(cells, iso[3] or "")):
+    if (iso := _ISO_WITH_OFFSET.fullmatch(first)) and (moments := _parse_offsets(cells, len(iso[3]))):
         return moments
     texts, are_ranges = cells.tolist(), False
     if ranged := _RANGE.search(first):
@@ -82,20 +97,17 @@ def parse_moments(cells: np.ndarray, date_order: str | None, where: Where) -> Mo
     return Moments(day_numbers[day_codes] * DAY + seconds, offsets, typical, are_ranges)
 
 
-def _parse_iso(cells: np.ndarray, first_zone: str) -> Moments | None:
-    """The quick way. None for what the general way must read or report, such as 24:00."""
+def _parse_offsets(cells: np.ndarray, width: int) -> Moments | None:
+    """The quick way. None for what the general way must read or report, such as 24:00 or 13:00-14:00."""
     try:
-        seconds = index_seconds(pd.to_datetime(cells, format="ISO8601", utc=len(first_zone) > 1, cache=False))
-        if not -150 * YEAR < seconds.min() <= seconds.max() < 230 * YEAR:
-            return None
-        if len(first_zone) <= 1:
-            return Moments(seconds, np.zeros_like(seconds) if first_zone else None)
-        tail = -len(first_zone)
-        codes, zones = pd.factorize(np.array([cell[tail:] for cell in cells.tolist()], object))
+        utc = index_seconds(pd.to_datetime(cells, format="ISO8601", utc=True, cache=False))
+        codes, zones = pd.factorize(np.array([cell[-width:] for cell in cells.tolist()], object))
         offsets = parse_clocks(np.array([f"0:00{zone}" for zone in zones], object), str)[1]
     except ValueError:
         return None
-    return None if offsets is None else Moments(seconds + offsets[codes], offsets[codes])
+    if offsets is None or np.ptp(offsets) > 2 * HOUR or not _are_plausible(utc):
+        return None
+    return Moments(utc + offsets[codes], offsets[codes])
 
 
 def _with_colons(texts: list[str]) -> list[str]:
@@ -213,3 +225,18 @@ def days_since_1970(
             f"{locate(int(np.argmax(bad)))} is not a date that exists. {_CURE} Check date_order too."
         )
     return dates.astype(np.int64)
+
+
+def as_typical_year(moments: Moments) -> Moments:
+    """Months that come from different years, as in a typical-year file, laid on one."""
+    wall = moments.wall
+    jumps = np.diff(wall)
+    leaps = np.flatnonzero(np.abs(jumps) > 300 * DAY)
+    years = np.rint(jumps[leaps] / (365.25 * DAY))
+    if len(leaps) < 3 or len(leaps) > 12 or np.any(np.abs(jumps[leaps] - years * 365.25 * DAY) > 3 * DAY):
+        return moments
+    step = int(np.median(jumps))
+    if len(wall) * step != 365 * DAY:
+        return moments
+    first = pd.Timestamp(wall[0], unit="s").replace(year=NOMINAL_YEAR)
+    return replace(moments, wall=int(first.timestamp()) + np.arange(len(wall)) * step, typical=True)

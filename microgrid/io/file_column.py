@@ -107,7 +107,7 @@ def _without_empty_rows(table: Table, values: np.ndarray) -> np.ndarray:
     if not np.isnan(values).any():
         return values
     empty = table.frame.isna().all(axis=1).to_numpy()
-    if not empty.any() or (len(values) % 8760 == 0 and np.sum(~empty) % 8760):
+    if empty.all() or not empty.any() or (len(values) % 8760 == 0 and np.sum(~empty) % 8760):
         return values
     if np.sum(~empty) % 24 == 0:
         return values[~empty]

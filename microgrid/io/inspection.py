@@ -12,18 +12,28 @@ from microgrid.errors import InputError
 from microgrid.io.file_column import FileSettings
 from microgrid.io.generation import describe_weather_file
 from microgrid.io.meter import Measured, measure_files
+from microgrid.io.weather.files import read_weather
 from microgrid.model import clock
+from microgrid.model.checks import check_daylight
 from microgrid.model.clock import DAY, HOUR
 from microgrid.model.gaps import GapError, find_gaps
 from microgrid.model.series import CANONICAL_UNITS, Quantity, TimeSeries
+from microgrid.model.siteclock import site_clock
 
 _GAPS_LISTED = 20
+_WEATHER_SERIES = {
+    "pv": "PV output, kW/kWp",
+    "wind": "Wind output, kW/kW",
+    "ghi": "Horizontal irradiance, W/m²",
+    "poa": "In-plane irradiance, W/m²",
+    "wind_speed": "Wind speed, m/s",
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
     facts: dict[str, Any]  # ready for JSON
-    values: pd.Series | None = None  # as read, with NaN in the gaps; None for a weather file
+    values: pd.Series | None = None  # as read, with NaN in the gaps; named by its unit
     error: InputError | None = None  # why the values cannot be true, if so
 
 
@@ -45,7 +55,7 @@ def inspect_file(
     }
     table |= {**(settings or {}), "file": path}
     if len(table) == 1 and quantity is None and path.is_file() and (weather := describe_weather_file(path)):
-        return Inspection(weather)
+        return Inspection(weather, _main_weather_series(path))
     parsed = FileSettings.parse(table, path.name)
     measured = measure_files(parsed, quantity, folder=Path(), timezone=timezone, key="")
     parsed.check_for(measured.quantity, path.name)
@@ -61,7 +71,7 @@ def inspect_file(
         raise InputError(f"{grid.readings.label}: every value is missing. Choose another column or file.")
     error, problems = None, []
     try:
-        measured.finished()
+        _check_as_a_site_would(measured, timezone)
     except GapError as gaps:
         problems.append(str(gaps))
     except InputError as refusal:
@@ -69,6 +79,22 @@ def inspect_file(
         problems.append(str(refusal))
     facts = {"file": str(path), **_facts(measured, as_read, grid.total * factor), "problems": problems}
     return Inspection(facts, as_read.to_pandas().rename(facts["values_in"]), error)
+
+
+def _check_as_a_site_would(measured: Measured, timezone: str | None) -> None:
+    read = measured.finished()
+    site = site_clock({read.label: read}, timezone, has_schedules=False)
+    if measured.quantity == "pv" and site.is_local:
+        first = clock.to_seconds(read.stamps[0]) if read.start is None else site.standard_start(read)
+        check_daylight(read.label, read.values, first, read.step_seconds)
+
+
+def _main_weather_series(path: Path) -> pd.Series | None:
+    weather = read_weather(path)
+    for column, title in _WEATHER_SERIES.items():
+        if column in weather.known:
+            return weather.known[column].groupby(level=0).first().asfreq(weather.step).rename(title)
+    return None
 
 
 def _facts(measured: Measured, as_read: TimeSeries, total: float) -> dict[str, Any]:
@@ -97,7 +123,7 @@ def _facts(measured: Measured, as_read: TimeSeries, total: float) -> dict[str, A
         "missing_hours": float(np.isnan(values).sum() * as_read.step_hours),
         "gaps": [{"start": grid.when(a), "hours": (b - a) * as_read.step_hours} for a, b in sorted(longest)],
         "energy_kwh": total if is_energy else None,
-        "total": total,
+        "irradiation_kwh_per_m2": total / 1000 if measured.unit.name == "W/m²" else None,
         "values_in": CANONICAL_UNITS.get(measured.quantity or "load" * is_energy, measured.unit.name),
         "minimum": float(np.nanmin(values)),
         "mean": float(np.nanmean(values)),

@@ -124,7 +124,7 @@ def find_layout(lines: list[str], name: str, decimal: str | None) -> Layout:
     """The layout that the first lines of a file show."""
     declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
     separator = declared[1] if declared else _separator(lines, decimal)
-    shapes = [line.translate(_ZEROS) for line in lines]
+    shapes = "\n".join(lines).translate(_ZEROS).split("\n")
     unique = list(dict.fromkeys(shapes))
     by_shape = {
         shape: [_kind_of_shape(cell) for cell in row]

@@ -113,7 +113,7 @@ def _as_table(settings: Any, quantity: Quantity | None, key: str) -> dict[str, A
 
 def _with_absolute_paths(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     def absolute(path: str | Path) -> str:
-        return str((folder / Path(path).expanduser()).resolve())
+        return str((folder / Path(path).expanduser()).absolute())
 
     files = table["file"]
     return {**table, "file": [*map(absolute, files)] if isinstance(files, list | tuple) else absolute(files)}

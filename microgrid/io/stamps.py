@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from microgrid.errors import InputError
-from microgrid.io.dates import Moments, days_since_1970, parse_clocks, parse_moments
+from microgrid.io.dates import (
+    Moments,
+    as_typical_year,
+    days_since_1970,
+    parse_clocks,
+    parse_moments,
+    read_moments,
+)
 from microgrid.io.table import Table
 from microgrid.model.clock import DAY, HOUR, MINUTE, NOMINAL_YEAR, to_seconds
 
@@ -110,7 +117,7 @@ def _read(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) 
         _refuse_values_without_stamp(table, has_stamp)
         table, rows = table.only(has_stamp), np.flatnonzero(has_stamp)
     if dates:
-        moments = parse_moments(table.frame[dates[0]].to_numpy(object), date_order, table.line)
+        moments = read_moments(table.frame[dates[0]], date_order, table.line)
     elif len(columns) > 1:
         day, month, *year = (_whole(table, column) for column in columns)
         days = days_since_1970(year[0] if year else None, month, day, lambda row: f"{table.line(row)}: this")
@@ -119,13 +126,13 @@ def _read(table: Table, chosen: tuple[int, ...] | None, date_order: str | None) 
         moments = _from_numbers(table, columns[0])
 
     side = "start" if moments.are_ranges else None
-    if not np.any(moments.wall % DAY):
+    if not (np.any(moments.wall[:3] % DAY) or np.any(moments.wall % DAY)):
         numbered = [c for c in numeric if c not in columns and re.search(r"time|zeit", names[c])]
         moments, more, side = _with_time_of_day(table, moments, times, parts, numbered)
         columns += more
     header = " ".join(names[column] for column in columns)
     side = side or ("start" if re.search(_START, header) else "end" if re.search(_END, header) else None)
-    return Stamps(_as_typical_year(moments), rows, tuple(columns), side, _zone(table, header))
+    return Stamps(as_typical_year(moments), rows, tuple(columns), side, _zone(table, header))
 
 
 def _times_alone(table: Table, column: int, name: str) -> Stamps:
@@ -233,21 +240,6 @@ def _from_numbers(table: Table, column: int) -> Moments:
     return Moments(
         np.rint(seconds).astype(np.int64), np.zeros(len(seconds), np.int64) if written == "unix" else None
     )
-
-
-def _as_typical_year(moments: Moments) -> Moments:
-    """Months that come from different years, as in a typical-year file, laid on one."""
-    wall = moments.wall
-    jumps = np.diff(wall)
-    leaps = np.flatnonzero(np.abs(jumps) > 300 * DAY)
-    years = np.rint(jumps[leaps] / (365.25 * DAY))
-    if len(leaps) < 3 or len(leaps) > 12 or np.any(np.abs(jumps[leaps] - years * 365.25 * DAY) > 3 * DAY):
-        return moments
-    step = int(np.median(jumps))
-    if len(wall) * step != 365 * DAY:
-        return moments
-    first = pd.Timestamp(wall[0], unit="s").replace(year=NOMINAL_YEAR)
-    return replace(moments, wall=int(first.timestamp()) + np.arange(len(wall)) * step, typical=True)
 
 
 def _zone(table: Table, header: str) -> str | None:

@@ -19,6 +19,7 @@ from microgrid.io.numbers import decimal_mark, parse_numbers
 from microgrid.model.readings import MAX_STEPS
 
 MAX_FILE_BYTES = 500_000_000
+_ISO_STAMP = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?")
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
@@ -77,20 +78,28 @@ def _read(path: Path, _modified: int, _size: int, sheet: str | int | None, decim
     if sheet is not None and not is_spreadsheet:
         raise InputError(f"{path.name} is not a spreadsheet, so it has no sheet. Remove that key.")
     data = _sheet_as_text(path, sheet) if is_spreadsheet else _text(path)
-    head = data[: 2**20 if data.count(b"\n", 0, 2**14) < MAX_HEADER_LINES else 2**14].split(
-        b"\n", MAX_HEADER_LINES
-    )
+    is_narrow = data.count(b"\n", 0, 2**14) >= MAX_HEADER_LINES
+    head = data[: 2**14 if is_narrow else 2**20].split(b"\n", MAX_HEADER_LINES)
     lines = [line.decode(errors="ignore").rstrip("\r")[:MAX_LINE_LENGTH] for line in head[:MAX_HEADER_LINES]]
     layout = find_layout(lines, path.name, decimal)
     end, footer_lines = footer_start(data, layout)
     body = data[sum(len(line) + 1 for line in head[: layout.first_line]) : end]
+    frame, mark = _parse(body, layout, decimal, path.name)
+    table = Table(path.name, layout, frame, mark, footer_lines)
+    _check_last_columns(table)
+    return _without_remarks(table, body)
 
+
+def _parse(body: bytes, layout: Layout, decimal: str | None, name: str) -> tuple[pd.DataFrame, str | None]:
+    """The rows and their decimal mark. Columns that pandas might misread stay text."""
     numeric = [column for column, kind in enumerate(layout.kinds) if kind in ("number", "empty")]
-    cells = [row[column] for row in layout.sample for column in numeric if column < len(row)]
-    mark = decimal or decimal_mark(cells)
+    mark = decimal or decimal_mark(
+        row[column] for row in layout.sample for column in numeric if column < len(row)
+    )
     # Unquoted commas separate fields, so a point in such a file is a decimal point.
-    is_settled = bool(mark) or layout.separator in ", " or len(layout.kinds) == 1 and b"," not in body
-    as_text = [column for column in range(len(layout.kinds)) if column not in numeric or not is_settled]
+    is_settled = bool(mark) or layout.separator in ", " or (len(layout.kinds) == 1 and b"," not in body)
+    numbers = numeric if is_settled and mark != layout.separator else []
+    iso = [column for column, cell in enumerate(layout.sample[0]) if _ISO_STAMP.fullmatch(cell)]
     try:
         frame = pd.read_csv(
             io.BytesIO(body),
@@ -98,21 +107,23 @@ def _read(path: Path, _modified: int, _size: int, sheet: str | int | None, decim
             header=None,
             names=range(len(layout.kinds)),
             decimal="," if mark == "," and layout.separator != "," else ".",
-            dtype=dict.fromkeys(numeric + as_text if mark == layout.separator else as_text, object),
+            dtype={column: object for column in range(len(layout.kinds)) if column not in numbers + iso},
+            parse_dates=iso,
+            date_format="ISO8601",
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
         )
+        if not frame.index.equals(pd.RangeIndex(len(frame))):
+            raise pd.errors.ParserError("line 1")  # pandas takes a first row's extra fields for an index
     except pd.errors.ParserError as error:
         found = re.search(r"(?:line|row) (\d+)", str(error))
         where = f", line {layout.first_line + int(found[1])}" if found else ""
         raise InputError(
-            f"{path.name}{where}: the row has more fields than the others, or a quote that is not closed. "
+            f"{name}{where}: the row has more fields than the others, or a quote that is not closed. "
             "Look there for a decimal comma or a stray separator."
         ) from None
-    table = Table(path.name, layout, frame, mark, footer_lines)
-    _check_last_columns(table)
-    return _without_remarks(table, body)
+    return frame, mark
 
 
 def _check_last_columns(table: Table) -> None:
@@ -132,7 +143,7 @@ def _check_last_columns(table: Table) -> None:
 def _without_remarks(table: Table, body: bytes) -> Table:
     """Drop comment lines, and the header where pasted exports repeat it."""
     first, name = table.frame[0], table.names[0]
-    if first.dtype.kind in "fiub":
+    if first.dtype.kind in "fiubM":
         return table
     is_remark = (np.asarray(first, object) == name) & bool(name)
     if b"#" in body:

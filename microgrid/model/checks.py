@@ -13,6 +13,8 @@ _LOW_CODES = [-999, -999.9, -999.99, -9999, -9999.9, -99999, -999999]
 _HIGH_CODES = [999, 999.9, 9999, 9999.9, 65535, 99999, 999999]
 # Shares of the rating: what an idle inverter or turbine draws, and the most that a cold bright day gives.
 STANDSTILL_DRAW, HIGHEST_OUTPUT = 0.03, 1.5
+# Wide enough for panels that face east or west at the edge of a time zone.
+SOLAR_NOON_HOURS = (8.5, 16.0)
 SPIKE_RATIO = 100
 LARGEST_MEAN_LOAD_KW = 5e6
 
@@ -124,7 +126,7 @@ def _check_output(grid: Grid, settings: SeriesSettings) -> None:
     grid.values = values
 
 
-def solar_noon_hour(output: np.ndarray, first_second: int, step: int) -> float | None:
+def _solar_noon_hour(output: np.ndarray, first_second: int, step: int) -> float | None:
     """The hour around which a week or more of PV output centres; None if it has no daily rhythm."""
     per_day = DAY // step
     days = len(output) // per_day
@@ -136,3 +138,16 @@ def solar_noon_hour(output: np.ndarray, first_second: int, step: int) -> float |
     if abs(centre) <= 0.5 * mean_day.sum():
         return None
     return float(np.angle(centre) % (2 * np.pi) / (2 * np.pi) * DAY / HOUR)
+
+
+def check_daylight(key: str, output: np.ndarray, first_second: int, step: int) -> None:
+    """Refuse PV output that peaks at night. `first_second` is its start in local standard time."""
+    noon = _solar_noon_hour(output, first_second, step)
+    if noon is not None and not SOLAR_NOON_HOURS[0] <= noon <= SOLAR_NOON_HOURS[1]:
+        raise InputError(
+            f"{key}: the PV output peaks at {int(noon):02}:{int(noon % 1 * 60):02} on the site's clock, "
+            "far from "
+            "noon. Its times are probably UTC or another zone: give the series that zone, "
+            'like timezone = "UTC", '
+            "and the site its own in [project] timezone. For data without stamps, check step and start."
+        )

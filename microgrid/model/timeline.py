@@ -10,7 +10,7 @@ import pandas as pd
 
 from microgrid.errors import InputError
 from microgrid.model import clock, selection
-from microgrid.model.checks import solar_noon_hour
+from microgrid.model.checks import check_daylight
 from microgrid.model.clock import DAY, HOUR, MINUTE, YEAR, say_duration
 from microgrid.model.placement import Placed, Span, common_span, nominal_start, place
 from microgrid.model.readings import MAX_STEPS
@@ -22,8 +22,6 @@ __all__ = ["Schedule", "Timeline", "Years", "align"]
 
 # Long data are averaged to this unless the site asks for less: a year is then 35,040 steps.
 FINEST_DEFAULT_STEP = 15 * MINUTE
-# Wide enough for panels that face east or west at the edge of a time zone.
-SOLAR_NOON_HOURS = (8.5, 16.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,7 +135,7 @@ def align(
         if quantity == "outage":
             values = _whole_steps_down(key, values, seconds, notes)
         if quantity == "pv" and site.is_local:
-            _check_daylight(key, values, span, seconds)
+            check_daylight(key, values, span.start, seconds)
         columns[key] = values
     if not span.dated and any(each.is_weekly for each in schedules):
         notes.append(
@@ -266,15 +264,3 @@ def _whole_steps_down(key: str, shares: np.ndarray, step: int, notes: list[str])
             f"{shares.sum() * step / HOUR:.4g} h of outage {down.sum() * step / HOUR:.4g} h."
         )
     return down
-
-
-def _check_daylight(key: str, output: np.ndarray, span: Span, step: int) -> None:
-    noon = solar_noon_hour(output, span.start, step)
-    if noon is not None and not SOLAR_NOON_HOURS[0] <= noon <= SOLAR_NOON_HOURS[1]:
-        raise InputError(
-            f"{key}: the PV output peaks at {int(noon):02}:{int(noon % 1 * 60):02} on the site's clock, "
-            "far from "
-            "noon. Its times are probably UTC or another zone: give the series that zone, "
-            'like timezone = "UTC", '
-            "and the site its own in [project] timezone. For data without stamps, check step and start."
-        )

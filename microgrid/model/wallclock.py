@@ -1,6 +1,7 @@
 """From stamps read off a wall clock, which skips and repeats an hour, to real time."""
 
 import datetime as dt
+import statistics
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
@@ -47,16 +48,26 @@ def _fit(wall: np.ndarray, values: np.ndarray, zone: dt.tzinfo, lag: int) -> _Fi
         second = rows[1:][shown[rows[1:]] <= np.maximum.accumulate(shown[rows])[:-1]]
         period[second] += 1
         repeats += len(second) > 0
-    stated = values[skipped & ~np.isnan(values)]
-    if stated.any() or (len(stated) and not repeats):
-        return None
+    stated = np.flatnonzero(skipped & ~np.isnan(values))
+    # Files with 24 rows every day may write 0 in the skipped hour, but so does PV at night.
+    if len(stated):
+        beside = values[np.setdiff1d(np.clip(np.r_[stated - 1, stated + 1], 0, len(values) - 1), stated)]
+        if values[stated].any() or not (repeats or (beside.all() and np.nanmedian(values) > 0)):
+            return None
     utc = wall - offsets[period]
-    real = np.sort(utc[~skipped])
+    real = np.sort(utc[~skipped], kind="stable")
     if len(real) < 2:
         return None
     after = np.searchsorted(real, times[np.diff(offsets) > 0] + lag)
     after = after[(after > 0) & (after < len(real))]
-    skips = int(np.sum(real[after] - real[after - 1] <= 1.5 * np.median(np.diff(real)))) if len(after) else 0
+    skips = sum(
+        # No more than a step passes, judging by the steps nearby.
+        int(
+            real[row] - real[row - 1]
+            <= 1.5 * statistics.median(np.diff(real[max(0, row - 5) : row + 5]).tolist())
+        )
+        for row in after.tolist()
+    )
     if len(twice) and not repeats and not skips:
         return None
     return _Fit(utc, ~skipped, repeats + skips)

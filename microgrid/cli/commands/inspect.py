@@ -1,5 +1,6 @@
 """`microgrid inspect`."""
 
+from contextlib import suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +10,24 @@ import typer
 from microgrid.cli.app import app
 from microgrid.cli.output import print_json, print_notes
 from microgrid.errors import InputError
+
+# A row is left out if its format lacks the fact.
+_WEATHER_ROWS = {
+    "File": "{file}",
+    "Format": "{format}",
+    "Place": "latitude {latitude:g}, longitude {longitude:g}",
+    "Plane": "tilt {tilt:g}°, azimuth {azimuth:g}°",
+    "Zone": "{timezone}",
+    "Daylight": "{daylight_minutes_late:+} min against the sun's position",
+    "Step": "{step_minutes:g} min, {steps:,} steps",
+    "Span": "{start} to {end}{typical}",
+    "Gaps": "{gaps}",
+    "Horizontal": "{ghi_kwh_per_m2:,.3f} kWh/m²",
+    "In plane": "{in_plane_kwh_per_m2:,.3f} kWh/m²",
+    "Air": "mean {mean_air_c:g} °C",
+    "Wind": "mean {mean_wind_m_per_s:g} m/s",
+    "Output": "{energy_kwh:,.3f} kWh from {capacity_kw:g} kW",
+}
 
 
 class Holds(StrEnum):
@@ -57,9 +76,10 @@ def inspect(
         from microgrid.report.inspection import save_series_plot
 
         if found.values is None:
-            raise InputError(f"{file.name} holds several series. Name the one to plot with --column.")
+            raise InputError(f"{file.name} holds no sun or wind. Name what to plot with --column.")
         dated = str(found.facts.get("start"))[:4].isdigit()
-        save_series_plot(found.values, f"{file.name}: {found.facts['column']}", plot, dated=dated)
+        title = f"{file.name}: {found.facts['column']}" if "column" in found.facts else file.name
+        save_series_plot(found.values, title, plot, dated=dated)
     if as_json:
         print_json(found.facts)
     else:
@@ -76,7 +96,7 @@ def _with_flags(error: InputError) -> InputError:
 
 
 def _print(facts: dict[str, Any], show_problems: bool) -> None:
-    rows = _series_rows(facts) if "values_in" in facts else _plain_rows(facts)
+    rows = _series_rows(facts) if "values_in" in facts else _weather_rows(facts)
     width = max(map(len, rows))
     for name, text in rows.items():
         print(f"{name:{width}}  {text}")
@@ -90,10 +110,6 @@ def _print(facts: dict[str, Any], show_problems: bool) -> None:
 def _series_rows(facts: dict[str, Any]) -> dict[str, str]:
     stamps = f"{', '.join(facts['time_columns'])}, at the {facts['stamps']} of each step"
     span = f"{facts['days']:,.4g} days"
-    gaps = [
-        f"{gap['hours']:.4g} h from {gap['start']}"
-        for gap in sorted(facts["gaps"], key=lambda g: -g["hours"])
-    ]
     rows = {
         "File": facts["file"],
         "Column": f"{facts['column']}" + (f", read as {facts['quantity']}" if facts["quantity"] else ""),
@@ -102,31 +118,30 @@ def _series_rows(facts: dict[str, Any]) -> dict[str, str]:
         "Zone": facts["timezone"] or "the site's own clock",
         "Step": f"{facts['step_minutes']:g} min, {facts['steps']:,} steps",
         "Span": f"{facts['start']} to {facts['end']}, {span}" if facts["start"] else span,
-        "Gaps": f"{facts['gap_count']:,}, {facts['missing_hours']:.4g} h in all: {'; '.join(gaps[:3])}"
-        if gaps
-        else "none",
+        "Gaps": _say_gaps(facts),
         "Values": "{minimum:,.5g} to {maximum:,.5g}, mean {mean:,.5g} {values_in}".format_map(facts),
     }
     if facts["energy_kwh"] is not None:
         per = "/kWp" * facts["values_in"].endswith("kWp")
-        rows["Total"] = f"{facts['energy_kwh']:,.3f} kWh{per}" + ", before gaps are filled" * bool(gaps)
+        rows["Total"] = f"{facts['energy_kwh']:,.3f} kWh{per}" + ", before gaps are filled" * bool(
+            facts["gaps"]
+        )
+    if facts["irradiation_kwh_per_m2"] is not None:
+        rows["Total"] = f"{facts['irradiation_kwh_per_m2']:,.3f} kWh/m²"
     return rows
 
 
-def _plain_rows(facts: dict[str, Any]) -> dict[str, str]:
-    def text(value: Any) -> str:
-        if isinstance(value, list | tuple):
-            return ", ".join(map(text, value)) or "none"
-        if isinstance(value, dict):
-            return ", ".join(f"{name} {text(each)}" for name, each in value.items())
-        return f"{value:,.7g}" if isinstance(value, float) else str(value)
+def _say_gaps(facts: dict[str, Any]) -> str:
+    longest = sorted(facts["gaps"], key=lambda gap: -gap["hours"])[:3]
+    listed = "; ".join(f"{gap['hours']:.5g} h from {gap['start']}" for gap in longest)
+    return f"{facts['gap_count']:,}, {facts['missing_hours']:.5g} h in all: {listed}" if longest else "none"
 
-    shown = {
-        name: value
-        for name, value in facts.items()
-        if value is not None and name not in ("notes", "problems")
-    }
-    return {
-        name.replace("_", " ").capitalize().replace("kwh", "kWh"): text(value)
-        for name, value in shown.items()
-    }
+
+def _weather_rows(facts: dict[str, Any]) -> dict[str, str]:
+    known = {name: value for name, value in facts.items() if value is not None} | {"gaps": _say_gaps(facts)}
+    known["typical"] = ", a typical year" * bool(facts.get("typical_year"))
+    rows = {}
+    for name, text in _WEATHER_ROWS.items():
+        with suppress(KeyError):
+            rows[name] = text.format_map(known)
+    return rows
