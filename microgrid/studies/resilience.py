@@ -1,0 +1,174 @@
+"""How many hours a design would ride through an outage that starts at each step."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from microgrid.control.catalogue import PolicyChoice
+from microgrid.control.forecast import Forecast
+from microgrid.control.starts import training_period
+from microgrid.errors import InputError
+from microgrid.io.results import DispatchResult, Result
+from microgrid.model.dispatch import LOST, Dispatch
+from microgrid.model.period import Years, select_period
+from microgrid.model.plant import HOURS_PER_YEAR, Plant
+from microgrid.model.ratings import production_kw, rate
+from microgrid.model.schema import suggest
+from microgrid.model.site import Site
+from microgrid.progress import progress
+from microgrid.simulator.jit import compiled_inner
+from microgrid.simulator.kernel import step
+from microgrid.studies.readiness import ready
+
+DURATIONS_HOURS = (1, 2, 4, 8, 12, 24, 48, 72, 168, 336)
+_STEPS_PER_CALL = 10_000_000  # between two of which Ctrl-C and the progress bar get their turn
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OutageSurvival(Result):
+    kind: ClassVar[str] = "outage_survival"
+    hours: pd.Series  # survived, by the outage's start; `max_hours` means at least that
+    max_hours: float
+    failed: tuple[str, ...]  # what is down
+    load: str  # "critical" or "whole"
+    operated_by: str  # what set the stores' levels before the outage
+    data: str
+    notes: tuple[str, ...]
+
+    def share_surviving(self, hours: float) -> float:
+        """The share of starts from which an outage this long is survived."""
+        return float((self.hours >= hours - 1e-9).mean())
+
+    def summary(self) -> pd.DataFrame:
+        durations = [*(each for each in DURATIONS_HOURS if each < self.max_hours), self.max_hours]
+        shares = {"share_survived": [self.share_surviving(each) for each in durations]}
+        return pd.DataFrame(shares, pd.Index(durations, name="outage_hours"))
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return super().tables() | {"hours survived": self.hours.to_frame()}
+
+    def content(self) -> dict[str, Any]:
+        return {
+            "failed": list(self.failed),
+            "load": self.load,
+            "operated_by": self.operated_by,
+            "data": self.data,
+            "max_hours": self.max_hours,
+            "least_hours": float(self.hours.min()),
+            "median_hours": float(self.hours.median()),
+            "mean_hours": float(self.hours.mean()),
+            "worst_start": self.hours.idxmin().isoformat(),
+            "survival": self.summary().reset_index().to_dict("records"),
+            "notes": list(self.notes),
+            "hours": self.hours.tolist(),
+        }
+
+
+def outage_survival(
+    design: DispatchResult | Site,
+    policy: PolicyChoice | None = None,
+    years: Years = None,
+    *,
+    failed: str | Iterable[str] | None = None,
+    max_hours: float = 336,
+    train_years: Years = None,
+    forecast: str | Path | Forecast | None = None,
+) -> OutageSurvival:
+    """Start an outage at every step, and count the hours until some critical load is lost.
+
+    The stores start where a result's dispatch has them or, for a site, where `policy` (load following by
+    default) leaves them. `failed` names what is down: by default the grid, else the generators, else PV and
+    wind. Without a critical load, all of it has to be served.
+    """
+    if not 0 < max_hours <= HOURS_PER_YEAR:
+        raise InputError(f"max_hours is {max_hours:g}. Give more than 0 and at most {HOURS_PER_YEAR:g}.")
+    down = _failed_parts(design.plant if isinstance(design, Site) else design.table.plant, failed)
+    if isinstance(design, Site):
+        period = select_period(design, years)
+        training = training_period(design, period, train_years)
+        plant, controller, _ = ready(design, policy or "load-following", period, training, forecast)
+        table, operated_by = controller.simulate(plant, period), controller.name
+    elif any(each is not None for each in (policy, years, train_years, forecast)):
+        raise InputError("A result has its own dispatch. To choose a policy or years, pass its site.")
+    else:
+        table = design.table
+        operated_by = "perfect foresight" if table.is_relaxed else getattr(design, "name", "a controller")
+
+    plant, period = table.plant, table.period
+    is_critical = bool(period.conditions["critical_kw"].any())
+    most_steps = int(np.ceil(max_hours / period.step_hours - 1e-9))
+    hours = np.minimum(_steps_survived(table, down, is_critical, most_steps) * period.step_hours, max_hours)
+    notes = []
+    if any(plant.sizes[name] and name not in down for name in plant.generators):
+        notes.append("Generators never run out of fuel.")
+    if any(store.overdraft and store.name not in down for store in plant.stores):
+        notes.append("A tank with an overdraft never runs out, because hydrogen can be bought.")
+    survived = pd.Series(hours, table.frame().index, name="hours_survived")
+    load = "critical" if is_critical else "whole"
+    return OutageSurvival(survived, max_hours, down, load, operated_by, period.label, tuple(notes))
+
+
+def _failed_parts(plant: Plant, failed: str | Iterable[str] | None) -> tuple[str, ...]:
+    grid, sources = ["grid"] * plant.can_import, [source.name for source in plant.sources]
+    if not failed:
+        built = {part.name for part in plant.capacities if part.highest}
+        return tuple(grid or [name for name in plant.generators if name in built] or sources)
+    known = [*grid, *plant.generators, *sources, *(store.name for store in plant.stores)]
+    names = (failed,) if isinstance(failed, str) else tuple(failed)
+    for name in names:
+        if name not in known:
+            raise InputError(f"The site has no part named {name} that could fail. {suggest(name, known)}")
+    return names
+
+
+def _steps_survived(table: Dispatch, down: tuple[str, ...], is_critical: bool, most_steps: int) -> np.ndarray:
+    period = table.period
+    plant = table.plant.with_sizes(dict.fromkeys(down, 0.0))
+    stores, generators, _ = rate(plant, period.step_hours)
+    now = period.conditions.copy()
+    if is_critical:
+        now["load_kw"] = now["critical_kw"]
+    if "grid" in down:
+        now["import_limit_kw"] = now["export_limit_kw"] = 0.0
+    commands_kw = np.array([0.0 if name in down else np.nan for name in plant.command_names])
+    arrays = (stores, generators, now, production_kw(plant, period), np.ascontiguousarray(table.levels_kwh))
+    scratch = (commands_kw, np.empty(len(commands_kw) + 1), np.empty((2, len(stores))))
+    survived, negligible_kw = np.empty(len(period), np.int64), 1e-6 * float(period.load_kw.mean())
+    stride = max(1, _STEPS_PER_CALL // most_steps)
+    for first in progress(range(0, len(period), stride), "Outages", unit="block"):
+        _ride_through(*arrays, *scratch, first, survived[first : first + stride], most_steps, negligible_kw)
+    return survived
+
+
+@compiled_inner
+def _ride_through(
+    stores: Any,
+    generators: Any,
+    conditions: Any,
+    production: Any,
+    start_levels: Any,
+    commands: Any,
+    flows: Any,
+    levels: Any,
+    first: int,
+    survived: Any,
+    most_steps: int,
+    negligible_kw: float,
+) -> None:
+    for offset in range(len(survived)):
+        t, count = first + offset, 0
+        for index in range(len(stores)):
+            levels[0, index] = start_levels[t, index]
+        while count < most_steps:
+            before, after = levels[count & 1], levels[1 - (count & 1)]
+            step(stores, generators, conditions[t], production[t], before, commands, flows, after)
+            if flows[LOST] > negligible_kw:
+                break
+            count += 1
+            # An outage that outlasts the data goes on with their beginning.
+            t = t + 1 if t + 1 < len(conditions) else 0
+        survived[offset] = count
