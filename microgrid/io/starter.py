@@ -106,8 +106,8 @@ def _check_same_region(load: Mapping[str, Any], timezone: str) -> None:
         own, there = (standard_offset(zone, to_seconds(start)) for zone in (start.tz, parse_zone(timezone)))
         if abs(own - there) > 1.5 * HOUR:
             raise InputError(
-                f"The load is stamped in {start.tz}, but the weather is from {timezone}. Give weather from the "
-                "load's place, or the site's zone with --timezone."
+                f"The load is stamped in {start.tz}, but the weather is from {timezone}. Give weather from "
+                "the load's place, or the site's zone with --timezone."
             )
 
 
@@ -150,7 +150,7 @@ def _with_plane(given: Keys, latitude: float) -> Keys:
 
 
 def _is_coded_only_at_its_ends(weather: Weather) -> bool:
-    """As where a download reaches into months that are not published yet. Leaving those out invents nothing."""
+    """As where a download reaches into months not yet published. Leaving those out invents nothing."""
     if "ghi" not in weather.table:
         return False
     coded = weather.table["ghi"] <= MISSING_CODE

@@ -1,5 +1,6 @@
 """Which clock a file keeps: what the map says, and what the daylight in its own rows says."""
 
+import datetime
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
@@ -8,7 +9,8 @@ import pandas as pd
 
 from microgrid.errors import InputError
 from microgrid.io.weather.record import HOUR, Weather
-from microgrid.model.clock import fixed_zone, standard_offset, to_seconds
+from microgrid.model.clock import fixed_zone, is_utc, standard_offset, to_seconds
+from microgrid.model.series import TimeSeries
 
 # An overcast sky reaches this soon after sunrise, so clouds and the array's bearing hardly move the edges.
 DAYLIGHT_W_PER_M2 = 40.0
@@ -44,7 +46,7 @@ def daylight_lag_hours(weather: Weather, rows: np.ndarray | slice = slice(None))
     if moments.tz is not None:
         moments = moments.tz_convert("UTC")
     hours = moments.hour + moments.minute / 60 + moments.second / 3600
-    solar_hours = hours + weather.longitude / 15 + equation_of_time_spencer71(moments.dayofyear) / 60
+    solar_hours = hours + weather.longitude / 15 + equation_of_time_spencer71(moments.day_of_year) / 60
     lit = np.clip(sunlight.to_numpy()[rows] / DAYLIGHT_W_PER_M2, 0, 1)
     middle = np.nansum(lit * np.exp(2j * np.pi * (np.asarray(solar_hours) - 12) / 24))
     # A twelve-hour day adds 24 / π hours to the length of this sum.
@@ -65,6 +67,14 @@ def offset_by_daylight(weather: Weather) -> float:
 
 def localized(weather: Weather, offset_hours: float) -> Weather:
     return replace(weather, table=weather.table.tz_localize(fixed_zone(round(offset_hours * 3600))))
+
+
+def on_site_clock(series: TimeSeries, weather: Weather) -> TimeSeries:
+    """The same instants, with the place's own clock as the one that a site without a zone takes."""
+    hours, start = site_offset_hours(weather), series.start
+    if start is not None and isinstance(start.tz, datetime.timezone) and not is_utc(start.tz):
+        start = start.tz_convert(fixed_zone(round(hours * 3600)))
+    return replace(series, start=start, utc_offset_hint_hours=hours)
 
 
 def check_daylight(weather: Weather, label: str, cure: str) -> None:

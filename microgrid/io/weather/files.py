@@ -5,9 +5,12 @@ import re
 from functools import lru_cache
 from pathlib import Path
 
+import pandas as pd
+
 from microgrid.errors import InputError
 from microgrid.io.weather import formats
 from microgrid.io.weather.record import Weather
+from microgrid.io.weather.resaved import as_downloaded, stray_cell
 
 MAX_BYTES = 100_000_000
 HEAD_CHARACTERS = 8000
@@ -16,7 +19,7 @@ FORMATS = {
     "PVGIS CSV": (formats.pvgis_csv, r"Latitude \(decimal degrees\):"),
     "PVGIS JSON": (formats.pvgis_json, r'\{\s*"inputs":\s*\{\s*"location"'),
     "EPW": (formats.epw, r"LOCATION\W.*\s+\W*DESIGN CONDITIONS"),
-    "TMY3": (formats.tmy3, r"\d+\W.*\s+\W*Date \(MM/DD/YYYY\)\W+Time \(HH:MM\)"),
+    "TMY3": (formats.tmy3, r"\d+\W.*\s+\W*Date\W+MM/DD/YYYY\W+Time\W+HH:MM"),
     "NSRDB": (formats.nsrdb, r"Source\W+Location ID\W"),
     "NASA POWER": (formats.nasa_power, r"-BEGIN HEADER-"),
     "PVWatts": (formats.pvwatts, r"PVWatts:? (Hourly|Monthly) PV Performance Data"),
@@ -26,7 +29,7 @@ FORMATS = {
 
 def _first_line(text: str) -> tuple[str, int] | None:
     for name, (_, start) in FORMATS.items():
-        if found := re.search(rf'(?m)^[ "]*{start}', text[:HEAD_CHARACTERS]):
+        if found := re.search(rf'(?im)^[ "]*{start}', text[:HEAD_CHARACTERS]):
             return name, found.start()
     return None
 
@@ -62,28 +65,14 @@ def _parsed(path: Path, text: str) -> Weather:
     name, start = found
     reader = FORMATS[name][0]
     try:
-        return reader(text[start:] if name == "PVGIS JSON" else _as_downloaded(text[start:]))
+        return reader(text[start:] if name == "PVGIS JSON" else as_downloaded(text[start:]))
     except (ValueError, LookupError, TypeError, AttributeError, csv.Error) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).partition("\n")[0][:200]
+        cause = "its headings or lines are not laid out as usual"
+        if isinstance(error, ValueError) and not isinstance(error, pd.errors.ParserError):
+            cause = str(error).partition("\n")[0].removesuffix(" You might want to try:")[:200]
+        if not isinstance(error, csv.Error) and name != "PVGIS JSON":
+            cause = stray_cell(text) or cause
         raise InputError(
-            f"{path} starts as a file from {name} does, but cannot be read as one: {cause.rstrip('.')}. "
+            f"{path} cannot be read as {name}: {cause.rstrip('.')}. "
             "Download hourly data again, and use the file unchanged."
         ) from None
-
-
-def _as_downloaded(text: str) -> str:
-    """Commas between cells, decimal points, no needless quotes and no empty rows."""
-    middle = text[len(text) // 2 :][:2000]
-    separator = next((mark for mark in ";\t|" if middle.count(mark) > middle.count("\n")), ",")
-    lines = (line.rstrip(separator + " ") for line in text.split("\n"))
-    is_untidy = separator != "," or ", " in middle
-    tidy = (_tidy(line, separator) if is_untidy or '"' in line else line for line in lines)
-    return "\n".join(filter(None, tidy)) + "\n"
-
-
-def _tidy(line: str, separator: str) -> str:
-    cells = (
-        cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    )
-    # No reader needs a comma inside a cell, unless it is a decimal mark.
-    return ",".join(cell.replace(",", ".") for cell in cells).rstrip(",")

@@ -1,6 +1,5 @@
 """Each weather service's file as a Weather, with its own habits of time undone."""
 
-import csv
 import io
 import json
 import re
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from microgrid.io.dates import parse_moments
 from microgrid.io.weather import clock
 from microgrid.io.weather.record import HOUR, MISSING_CODE, Weather
 from microgrid.model.clock import NOMINAL_YEAR
@@ -21,6 +21,7 @@ NUMBER = r"(-?\d+(?:\.\d+)?)"
 def _weather(format: str, table: pd.DataFrame, *, snapshots: bool = False, **facts: Any) -> Weather:
     """Index rows by their step's start, and move a year stitched from several into one."""
     table = table[[name for name in COLUMNS if name in table]].astype(float)
+    table = table.mask(np.isinf(table), MISSING_CODE)
     stamps = pd.DatetimeIndex(table.index).as_unit("s")
     jumps = pd.Series(stamps).diff()
     step = jumps.abs().median()
@@ -111,8 +112,6 @@ def pvgis_csv(text: str) -> Weather:
         return _pvgis_typical(
             "PVGIS typical year", table, _place(inputs), inputs.get("irradiance time offset")
         )
-    # pvlib finds the table's end by the empty line before the legend.
-    text = re.sub(r"(?m)^(\d{8}:.*\n)(?!\d{8}:)", r"\1\n", text)
     table, meta = read_pvgis_hourly(io.StringIO(text), "csv")
     angles = _stated(r"Slope:\s*", text), _stated(r"Azimuth:\s*", text)
     return _pvgis_hourly(table, _place(meta["inputs"]), *angles, _stated(r"\(kWp\):\s*", text))
@@ -169,14 +168,14 @@ def nsrdb(text: str) -> Weather:
     from pvlib.iotools import read_nsrdb_psm4
 
     names, values, rows = text.split("\n", 2)
-    header = dict(zip(*csv.reader([names, values]), strict=False))
+    header = dict(zip(map(str.strip, names.lower().split(",")), values.split(","), strict=False))
     # pvlib takes only whole hours and metres, so it gets the rows under a neutral header.
     neutral = "Local Time Zone,Time Zone,Latitude,Longitude,Elevation\n0,0,0,0,0\n"
     table, _ = read_nsrdb_psm4(io.StringIO(neutral + rows))
     table = table.tz_localize(None)
-    place = _place({name: float(header[name.title()]) for name in ("latitude", "longitude", "elevation")})
+    place = _place({name: float(header[name]) for name in ("latitude", "longitude", "elevation")})
     weather = _weather("NSRDB", table, snapshots=True, wind_height_m=2, **place)
-    return clock.localized(weather, float(header["Time Zone"]))
+    return clock.localized(weather, float(header["time zone"]))
 
 
 def nasa_power(text: str) -> Weather:
@@ -250,7 +249,8 @@ def ninja(text: str) -> Weather:
     if not kind:
         raise ValueError("it is neither solar PV nor wind output")
     table = _table_from("time,", text)
-    table.index = pd.DatetimeIndex(pd.to_datetime(table["time"], format="ISO8601", utc=True))
+    moments = parse_moments(table["time"].to_numpy(str).astype(object), None, lambda row: f"row {row + 1}")
+    table.index = pd.to_datetime(moments.wall, unit="s", utc=True)
     capacity_kw = _required(r"capacity\W+?", text, "capacity")
     output = (table["electricity"] / capacity_kw).to_frame("wind" if kind[1] == "Wind" else "pv")
     return _weather(

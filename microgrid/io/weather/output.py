@@ -127,9 +127,8 @@ def _from_files(
     series = as_series(joined, quantity, label)
     assert isinstance(series, TimeSeries)
     return replace(
-        series,
+        clock.on_site_clock(series, first),
         notes=(*(f"{label}: {note}." for note in dict.fromkeys(notes)), *series.notes),
-        utc_offset_hint_hours=clock.site_offset_hours(first),
     )
 
 
@@ -165,7 +164,8 @@ def _output(
     weather: Weather, equipment: dict[str, Any], quantity: Quantity, label: str
 ) -> tuple[np.ndarray, list[str]]:
     """Each step's mean in kW per kW, with MISSING_CODE where the file has its own, and what was assumed."""
-    table, notes = weather.table, []
+    table = weather.table
+    notes: list[str] = []
     if quantity in table and "model" not in equipment:
         if equipment:
             can_model = quantity == "pv" and {"poa", "ghi"} & set(table)

@@ -102,7 +102,7 @@ def _on_plane(weather: Weather, array: Array, label: str, notes: list[str]) -> t
     # In the step of sunrise the sun may still be down at the middle: that light counts as an even sky's.
     down = zenith >= 89
     dni, dhi = np.where(down, 0, dni), np.where(down, ghi, dhi)
-    extra = irradiance.get_extra_radiation(moments.dayofyear.to_numpy())
+    extra = irradiance.get_extra_radiation(moments.day_of_year.to_numpy())
     with np.errstate(invalid="ignore", divide="ignore"):
         perez = irradiance.get_sky_diffuse(
             tilt, azimuth, zenith, bearing, dni, ghi, dhi, extra, model="perez"
@@ -127,7 +127,7 @@ def _components(
     if "ghi" not in light:
         return light["dni"] * upright + light["dhi"], light["dni"], light["dhi"]
     ghi = light["ghi"]
-    split = irradiance.erbs(ghi, zenith, moments.dayofyear.to_numpy())
+    split = irradiance.erbs(ghi, zenith, moments.day_of_year.to_numpy())
     dni, dhi = light.get("dni"), light.get("dhi")
     if dni is None and dhi is not None:
         dni = irradiance.dni(pd.Series(ghi), pd.Series(dhi), pd.Series(zenith)).to_numpy()

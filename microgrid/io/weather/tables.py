@@ -76,12 +76,8 @@ def read_weather_table(
     weather = Weather("table", frame, leader.step_hours * HOUR, place.latitude, place.longitude)
     if place.latitude is not None:
         weather = _on_the_suns_clock(weather, leader.label, notes)
-        leader = replace(
-            leader,
-            start=weather.table.index[0],
-            typical=leader.typical or leader.start is None,
-            utc_offset_hint_hours=clock.site_offset_hours(weather),
-        )
+        leader = replace(leader, start=weather.table.index[0], typical=leader.typical or leader.start is None)
+        leader = clock.on_site_clock(leader, weather)
     return weather, replace(leader, notes=tuple(dict.fromkeys(notes)))
 
 
@@ -163,7 +159,7 @@ def _speed_factor(text: str) -> float | None:
 
 
 def _on_the_suns_clock(weather: Weather, label: str, notes: list[str]) -> Weather:
-    """Find a table's zone from its daylight if nothing states it, and hold it to the sun if something does."""
+    """Find a table's zone from its daylight if nothing states it, and otherwise hold it to the sun."""
     if weather.table.index.tz is None:
         offset, civil = clock.offset_by_daylight(weather), clock.site_offset_hours(weather)
         if weather.step == HOUR:  # Hours stay on the site's hours; half of one is made up below.
