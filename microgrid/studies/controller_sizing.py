@@ -1,8 +1,7 @@
 """Sizing for the controller that will run the plant, in place of an operator who knows the future."""
 
-import dataclasses
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,27 +10,19 @@ import pandas as pd
 from microgrid.control.catalogue import PolicyChoice, find_controller
 from microgrid.control.controller import Controller
 from microgrid.control.evaluation import Evaluation, evaluate
-from microgrid.control.plant_card import PlantCard
 from microgrid.control.policy import ALGORITHMS, Policy
-from microgrid.control.rules import CycleCharging, LoadFollowing, Threshold
 from microgrid.errors import InputError
 from microgrid.io.results import DispatchResult, Result
 from microgrid.lp.program import Case, Program
 from microgrid.lp.solvers import SolverName, check_solver
 from microgrid.model.economics import Economics
 from microgrid.model.period import Years, data_period
-from microgrid.model.plant import Plant
 from microgrid.model.site import Site
-from microgrid.progress import progress, waiting
+from microgrid.progress import waiting
+from microgrid.studies.candidates import Candidate, improve, tuned_shares
 from microgrid.studies.holdout import Split, split
 from microgrid.studies.readiness import ForecastChoice, ready
-from microgrid.studies.search import Space, search
-
-RULE_RUNS_PER_SIZE = 1000
-OTHER_RUNS_PER_SIZE = 30
-MOST_ROUNDS = 3
-_WORTH_A_ROUND = 1e-3  # of the LEC
-_CAP_PENALTY = 1e3  # per share by which a cap is missed, in units of the LP's LEC
+from microgrid.studies.search import Space
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,15 +98,6 @@ class ControllerSizing(Result):
         return {"sized_on": " ".join(map(str, sorted(self.site.sized_on)))}
 
 
-@dataclass(frozen=True)
-class Candidate:
-    """Sizes with their own starts and their own tuned or trained controller, run on the training data."""
-
-    site: Site
-    controller: Controller
-    run: Economics
-
-
 def size_for_controller(
     site: Site,
     controller: PolicyChoice = "load-following",
@@ -151,8 +133,8 @@ def size_for_controller(
 
     lp_lec = Economics(optimum.dispatches[0]).lec
     first = fit(optimum.sizes)
-    shares = () if algorithm else _tuned_shares(find_controller(controller), first.controller)
-    best, runs = _improve(first, fit, Space(site.plant, period, shares), abs(lp_lec))
+    shares = () if algorithm else tuned_shares(find_controller(controller), first.controller)
+    best, runs = improve(first, fit, Space(site.plant, period, shares), abs(lp_lec))
 
     def held_out(candidate: Candidate) -> Evaluation:
         return evaluate(
@@ -201,88 +183,6 @@ def _train(
     from microgrid.rl.training import train
 
     return train(design, data.train_years, algorithm=algorithm, forecast=forecast, seed=seed, **options)
-
-
-def _tuned_shares(given: Controller, prepared: Controller) -> tuple[str, ...]:
-    """A rule's thresholds move with the sizes, or the search would stall where each suits the other."""
-    if not isinstance(given, Threshold) or not prepared.learned_from:
-        return ()
-    return tuple(name for name in ("low_fill", "high_fill") if getattr(given, name) is None)
-
-
-def _improve(
-    first: Candidate, fit: Callable[[Mapping[str, float]], Candidate], space: Space, lec_unit: float
-) -> tuple[Candidate, int]:
-    """Search with the starts and the policy held, fit them to the new sizes, and repeat if they matter."""
-    is_rule = isinstance(first.controller, LoadFollowing | Threshold | CycleCharging)
-    most_runs = len(space.lowest) * (RULE_RUNS_PER_SIZE if is_rule else OTHER_RUNS_PER_SIZE)
-    best = latest = first
-    runs = 0
-
-    def judged(run: Economics) -> float:
-        return run.lec + _CAP_PENALTY * lec_unit * missed_share(run)
-
-    def cost(point: np.ndarray) -> float:
-        nonlocal runs
-        runs += 1
-        bar.update()
-        return judged(run_resized(latest, space, point))
-
-    with progress(None, "Searching sizes", unit="run") as bar:
-        for _ in range(MOST_ROUNDS):
-            shares = {name: getattr(latest.controller, name) for name in space.shares}
-            point = search(cost, space, space.point(latest.site.plant.sizes, shares), most_runs)
-            expected = cost(point)
-            if expected >= judged(latest.run):
-                break
-            latest = fit(space.sizes(point))
-            best = min(best, latest, key=lambda candidate: judged(candidate.run))
-            if is_rule and abs(judged(latest.run) - expected) < _WORTH_A_ROUND * lec_unit:
-                break
-    return best, runs
-
-
-def run_resized(candidate: Candidate, space: Space, point: np.ndarray) -> Economics:
-    """The candidate's starts and controller, on a plant of other sizes."""
-    started, period = candidate.run.table.plant, candidate.run.table.period
-    plant, controller = _with_starts_that_fit(started.with_sizes(space.sizes(point))), candidate.controller
-    if space.shares:
-        shares = dict(zip(space.shares, point[len(space.parts) :].tolist(), strict=True))
-        controller = dataclasses.replace(controller, **shares)  # type: ignore[type-var]
-    if isinstance(controller, Policy):
-        controller = replace(controller, plant=PlantCard.of(plant, period))
-    return Economics(controller.simulate(plant, period))
-
-
-def _with_starts_that_fit(plant: Plant) -> Plant:
-    stores = list(plant.stores)
-    for index, store in enumerate(stores):
-        if store.energy and store.start_kwh is not None:
-            capacity_kwh = plant.sizes[store.energy]
-            start_kwh = min(max(store.start_kwh, store.min_fill * capacity_kwh), capacity_kwh)
-            stores[index] = replace(store, start_kwh=start_kwh)
-    return replace(plant, stores=tuple(stores))
-
-
-def missed_share(run: Economics) -> float:
-    """By how much a run misses the site's yearly caps. A tank that ends short counts as unserved energy."""
-    plant, missed = run.table.plant, 0.0
-    wanted = plant.requirements
-    if wanted.max_unserved_share is not None:
-        levels_kwh = run.table.levels_kwh
-        drained_kwh = sum(
-            store.discharge_efficiency * max(levels_kwh[0, index] - levels_kwh[-1, index], 0.0)
-            for index, store in enumerate(plant.stores)
-            if store.must_refill and store.kind == "hydrogen"
-        )
-        drained_share = drained_kwh / run.table.period.years / run.energy_kwh["load"]
-        missed += max(0.0, run.unserved_share + drained_share - wanted.max_unserved_share)
-    if wanted.min_renewable_share is not None:
-        missed += max(0.0, wanted.min_renewable_share - run.renewable_share)
-    if (cap_kg := wanted.max_co2_kg_per_year) is not None:
-        # A kWh of diesel emits about a kg.
-        missed += max(0.0, run.co2_kg - cap_kg) / run.energy_kwh["load"]
-    return missed
 
 
 def _notes(

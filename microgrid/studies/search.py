@@ -54,6 +54,9 @@ class Space:
     def sizes(self, point: np.ndarray) -> dict[str, float]:
         return {part.name: float(size) for part, size in zip(self.parts, point, strict=False)}
 
+    def share_values(self, point: np.ndarray) -> dict[str, float]:
+        return dict(zip(self.shares, point[len(self.parts) :].tolist(), strict=True))
+
     def point(self, values: Mapping[str, float], shares: Mapping[str, float]) -> np.ndarray:
         return np.array([values[part.name] for part in self.parts] + [shares[name] for name in self.shares])
 
