@@ -94,6 +94,12 @@ def test_init_finds_the_columns_of_a_plain_table_and_copes_with_codes_at_the_end
     assert 'invalid = "fill"' in Path("site.toml").read_text()
 
 
+def test_a_templates_limits_do_not_bind_the_users_own_load(run):
+    assert run("init", "--template", "business", "--load", write_meter())[0] == 0
+    site = load_site("site.toml")
+    assert (site.grid.import_limit_kw, site.grid.export_limit_kw, site.pv["roof"].area_m2) == (None,) * 3
+
+
 def test_the_cabin_needs_no_data():
     columns = load_site(DATA / "cabin.toml").timeline.columns
     assert columns["pv.pole.output"].sum() > columns["pv.roof.output"].sum() > 0

@@ -66,6 +66,8 @@ def write_site(
         notes.append("The weather is still the template's example. --weather FILE puts in your own.")
     if load:
         text = _with_series(text, "load", "series", _load_table(dict(load), timezone), path.parent)
+        # These fit only the template's own load.
+        text = re.sub(r"(?m)^(?=(?:area_m2|fixed_cost|(?:im|ex)port_limit_kw) =)", "# ", text)
     if timezone:
         text = re.sub(r"(?m)^currency = .*", lambda line: f"{line[0]}\ntimezone = {_toml(timezone)}", text)
     if load or weather:
