@@ -11,11 +11,11 @@ import pandas as pd
 from microgrid.control.catalogue import PolicyChoice, find_controller
 from microgrid.control.controller import Briefing, Controller
 from microgrid.control.forecast import Forecast, make_forecast
-from microgrid.control.starts import training_period, with_starts, without_requirements
+from microgrid.control.starts import training_period, with_starts
 from microgrid.errors import InputError
 from microgrid.io.results import DispatchResult, Result
 from microgrid.lp.matrix import Infeasible
-from microgrid.lp.operation import operate_plant
+from microgrid.lp.operation import no_worse_than, operate_plant
 from microgrid.lp.result import OptimalOperation
 from microgrid.lp.solvers import SolverName, check_solver
 from microgrid.model.period import Period, Years, data_period, select_period
@@ -120,6 +120,9 @@ def evaluate(
 
     bound = _bound(site, plant, period, solver)
     scores = tuple(_score(controller, plant, period, bound) for controller in controllers)
+    for score in scores:
+        bound = no_worse_than(bound, score, solver)
+    scores = tuple(replace(score, bound=bound) for score in scores)
     sized_on_test_data = _overlaps(site.sized_on, period)
     notes = [*bound.notes, *notes]
     if sized_on_test_data:
@@ -144,7 +147,7 @@ def _bound(site: Site, plant: Plant, period: Period, solver: SolverName) -> Opti
     try:
         return operate_plant(site, plant, period, solver)
     except Infeasible:
-        bound = operate_plant(site, without_requirements(plant), period, solver)
+        bound = operate_plant(site, plant.without_requirements(), period, solver)
         note = "No operation meets the requirements on these data, so the bound leaves them out."
         return replace(bound, table=replace(bound.table, plant=plant), notes=(*bound.notes, note))
 

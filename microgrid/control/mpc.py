@@ -10,6 +10,7 @@ from microgrid.control.forecast import (
     MOST_HOURS_AHEAD,
     PRODUCTION,
     Forecast,
+    Perfect,
     Persistence,
     same_time_before,
 )
@@ -21,8 +22,12 @@ from microgrid.simulator.run import Run
 
 # Energy left at the window's end, as a share of the supply that it could replace. A battery's four
 # quarters differ, so that it keeps a reserve and yet leaves room for tomorrow's surplus.
-_BATTERY_WORTH = np.array([0.8, 0.4, 0.15, 0.03])
+_BATTERY_WORTH = np.array([0.5, 0.4, 0.15, 0.03])
 _TANK_WORTH = 0.3
+# With nothing to fall back on, a plan that trusts its forecast runs the battery too low. So a reserve
+# earns a share of the lost-load cost. With its worth at the end that is under 1: load comes first.
+_RESERVE_FILL = 0.5
+_RESERVE_WORTH = 0.4
 _REFILL_MARGIN = 3  # a store that owes energy starts to refill this many charging times before the end
 
 
@@ -47,7 +52,9 @@ class MPC(Controller):
             raise ValueError("prepare() chooses the forecast first")
         plant, period, stores = run.plant, run.period, run.ratings.stores
         count = min(len(period), max(1, round(self.window_hours / period.step_hours)))
-        window = Window(plant, period, count, tiers=len(_BATTERY_WORTH) + 1)
+        is_exposed = not (plant.can_import or plant.generators or isinstance(self.forecast, Perfect))
+        reserve_worth = is_exposed * _RESERVE_WORTH * plant.project.lost_load_cost
+        window = Window(plant, period, count, len(_BATTERY_WORTH) + 1, _RESERVE_FILL, reserve_worth)
         outlook = self.forecast.issue(period, run.production_kw)
         published = round(PRICES_AHEAD_HOURS / period.step_hours)
         has_min_load = np.flatnonzero(run.ratings.generators["min_load_share"]) + len(stores)

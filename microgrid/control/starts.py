@@ -6,7 +6,6 @@ import numpy as np
 
 from microgrid.model.period import Period, Years, data_period
 from microgrid.model.plant import Plant
-from microgrid.model.project import Requirements
 from microgrid.model.site import Site
 
 _LEAST_TRAINING_DAYS = 28
@@ -20,10 +19,6 @@ def training_period(site: Site, evaluated: Period, train_years: Years = None) ->
     is_other[evaluated.steps] = False
     has_others = is_other.sum() >= _LEAST_TRAINING_DAYS * evaluated.steps_per_day
     return data_period(site, np.flatnonzero(is_other == has_others))
-
-
-def without_requirements(plant: Plant) -> Plant:
-    return replace(plant, requirements=Requirements())
 
 
 def with_starts(site: Site, period: Period, training: Period) -> tuple[Plant, list[str]]:
@@ -44,7 +39,7 @@ def with_starts(site: Site, period: Period, training: Period) -> tuple[Plant, li
         if cyclic_levels_kwh is None:
             from microgrid.lp.operation import operate_plant
 
-            cyclic_levels_kwh = operate_plant(site, without_requirements(plant), training).table.levels_kwh
+            cyclic_levels_kwh = operate_plant(site, plant.without_requirements(), training).table.levels_kwh
         days_apart = (
             training.day_of_year
             + training.hour_of_day / 24

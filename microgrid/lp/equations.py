@@ -78,7 +78,7 @@ class Operation:
         self._step_nudge: Any = 0.0
         self._end_cost: Any = 0.0
 
-        now = period.conditions
+        now, self.any_prices = period.conditions, any_prices
         self.is_paid_to_import = any_prices or bool((now["import_price"] < 0).any())
         is_paid_to_loop = any_prices or bool((now["export_price"] > now["import_price"]).any())
         self.is_paid_to_loop_the_meter = plant.can_import and plant.can_export and is_paid_to_loop
@@ -209,15 +209,32 @@ class Operation:
         if plant.can_import and plant.can_export:
             self.opposites.append((self.import_kw, self.export_kw))
         if self.is_paid_to_loop_the_meter:
-            # True of any real step: what is bought is used on the site.
-            used_kw = self.load_kw - sum(self.lost_kw) + sum(store.charge_kw for store in self.stores)
-            self._each_step("bought_for_use", self.import_kw <= used_kw)
+            self._add_meter_cuts()
         if charge := plant.grid.demand_charge_per_kw_month:
             self.peak_kw = model.variable("peak_kw", int(period.month[-1]) + 1)
             peak_kw = model.at(self.peak_kw, period.month)
             self._each_step("peak", self.import_kw <= peak_kw)
             self.data["month_share"] = model.data("month_share", period.month_share)
             self._step_cost += charge * self._condition("escalation") * self.data["month_share"] * peak_kw
+
+    def _add_meter_cuts(self) -> None:
+        """True of any real step. They leave an LP less to gain by buying and selling at once."""
+        charge_kw = sum(store.charge_kw for store in self.stores)
+        if self.any_prices:  # a moving window needs rows whose coefficients stay the same
+            self._each_step("bought_for_use", self.import_kw <= self.load_kw + charge_kw)
+            return
+        buying_share = self.model.variable("buying_share", self.count, 0.0, 1.0)
+        self._each_step("bought_for_use", self.import_kw <= buying_share * self.load_kw + charge_kw)
+        spare_kw = (
+            self.production_kw - self.load_kw - buying_share * (self.data["production_kw"] - self.load_kw)
+        )
+        supplied_kw = sum(store.discharge_kw for store in self.stores) + sum(self.generator_kw + self.lost_kw)
+        self._each_step("sold_from_site", self.export_kw <= spare_kw + supplied_kw)
+        grid = self.plant.grid
+        if grid.import_limit_kw is not None:
+            self._each_step("buying", self.import_kw <= buying_share * grid.import_limit_kw)
+        if grid.export_limit_kw is not None:
+            self._each_step("selling", self.export_kw <= (1 - buying_share) * grid.export_limit_kw)
 
     def _add_balance(self) -> None:
         """Eq. 15i. Curtailment is the slack."""

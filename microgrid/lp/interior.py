@@ -18,7 +18,7 @@ _SETTINGS = {
     "delta_init": 1e-6,
     "reg_lower_limit": 1e-13,
     "preconditioner_iter": 3,
-    "eps_rel": 1e-8,
+    "eps_rel": 1e-10,
     "max_iter": 300,
 }
 # The method gives each bound equal care, so it neglects a row that sums a whole year. Splitting that
@@ -61,7 +61,7 @@ def _run(matrix: Matrix, power_unit: float, cost_unit: float) -> tuple[np.ndarra
     for name, setting in _SETTINGS.items():
         setattr(solver.settings, name, setting)
     solver.settings.eps_abs = 1e-7 / power_unit
-    solver.settings.eps_duality_gap_abs = 1e-8 * len(values) / power_unit / cost_unit
+    solver.settings.eps_duality_gap_abs = 3e-10 * len(values) / power_unit / cost_unit
     solver.setup(
         sparse.csc_matrix((rows.shape[1], rows.shape[1])),
         np.r_[matrix.cost[is_free] / cost_unit, np.zeros(pieces)],

@@ -44,7 +44,10 @@ def net_dispatch(operation: Operation, plant: Plant, solution: np.ndarray) -> tu
     is_looped = (np.minimum(import_kw, export_kw) > _NEGLIGIBLE * mean_load_kw) & (
         now["export_price"] > now["import_price"]
     )
-    is_cycling = is_looped | (dumped_kw > _NEGLIGIBLE * mean_load_kw)
+    # At ordinary prices nothing is gained by dumping energy, so a little of it is only rounding.
+    is_cycling = is_looped | (
+        dumped_kw > _NEGLIGIBLE * mean_load_kw * (1 if operation.is_paid_to_import else 100)
+    )
 
     # Only rounding is left. Trim the flows that are too large, so that every step balances exactly.
     flows_kw[:, CURTAILED] = np.clip(dumped_kw + available_kw, 0.0, available_kw)

@@ -1,8 +1,11 @@
 """Optimal operation of a plant whose sizes are fixed (thesis eq. 15)."""
 
+from dataclasses import replace
+
 from microgrid.lp.program import Case, Optimum, Program
 from microgrid.lp.result import OptimalOperation
 from microgrid.lp.solvers import SolverName, check_solver
+from microgrid.model.economics import Economics
 from microgrid.model.period import Period, Years, select_period
 from microgrid.model.plant import Plant
 from microgrid.model.site import Site
@@ -17,9 +20,24 @@ def operate(site: Site, years: Years = None, *, solver: SolverName = "auto") -> 
 
 def operate_plant(site: Site, plant: Plant, period: Period, solver: SolverName = "auto") -> OptimalOperation:
     case = Case("bound", plant.with_sizes(plant.sizes), period)
-    with waiting(f"Optimising {len(period):,} steps", is_long=len(period) > 40_000 or solver == "highs"):
+    with waiting(
+        f"Optimising {len(period):,} steps",
+        is_long=len(period) > 40_000 or (solver == "highs" and len(period) > 2000),
+    ):
         optimum = Program([case]).solve(solver)
     return case_result(site, case, optimum)
+
+
+def no_worse_than(bound: OptimalOperation, rival: Economics, solver: SolverName) -> OptimalOperation:
+    """Where odd prices leave a gap, a controller may find cheaper directions than the LP did. Adopt them."""
+    if bound.gap < 1e-5 or rival.lec >= bound.lec or (rival.violations and not bound.violations):
+        return bound
+    plant = bound.table.plant
+    program = Program(
+        [Case(bound.name, plant.without_requirements() if bound.violations else plant, bound.table.period)]
+    )
+    better = replace(bound, table=replace(program.improve(rival.table, solver), plant=plant))
+    return replace(better, lec_slack=bound.lec_slack - (bound.lec - better.lec))
 
 
 def case_result(site: Site, case: Case, optimum: Optimum, index: int = 0) -> OptimalOperation:

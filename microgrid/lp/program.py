@@ -119,6 +119,11 @@ class Program:
             sizes, dispatches, counts or [True] * len(dispatches), solution.solver, slack, (*notes,)
         )
 
+    def improve(self, dispatch: Dispatch, solver: SolverName) -> Dispatch:
+        """The cheapest operation in which everything flows the same way as in `dispatch`."""
+        matrix = self._with_directions(self.model.compile(), [dispatch], None)
+        return self._net(solve(matrix, solver, self.unit_kw))[0][0]
+
     def _net(self, solution: Solution) -> tuple[list[Dispatch], list[np.ndarray]]:
         sizes = {}
         for part in self.free:

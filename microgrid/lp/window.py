@@ -16,9 +16,14 @@ _DISCOUNT_PER_HOUR = 1e-5
 
 
 class Window:
-    """Each store's final level is split into `tiers`, each with a worth per kWh."""
+    """Each store's final level is split into `tiers`, each with a worth per kWh.
 
-    def __init__(self, plant: Plant, period: Period, count: int, tiers: int) -> None:
+    Energy in a battery up to `reserve_fill` earns `reserve_worth` per kWh if held for the whole window.
+    """
+
+    def __init__(
+        self, plant: Plant, period: Period, count: int, tiers: int, reserve_fill: float, reserve_worth: float
+    ) -> None:
         self.count, self.round_trips = (
             count,
             [s.charge_efficiency * s.discharge_efficiency for s in plant.stores],
@@ -50,6 +55,12 @@ class Window:
                 )
             tier_columns.append(model.columns(leftover_kwh))
             cost -= price * _HOLDING_WORTH_PER_HOUR * hours * model.total(store.usable_kwh, count + 1)
+            if reserve_worth and part.kind == "battery":
+                reserve_kwh = model.variable(
+                    "reserve_kwh", count + 1, 0.0, reserve_fill * plant.sizes[part.name]
+                )
+                model.require("reserve", reserve_kwh <= store.usable_kwh, count + 1)
+                cost -= reserve_worth / count * model.total(reserve_kwh, count + 1)
         model.minimise(cost / price)
         self.price = price
         self.tier_columns = np.array(tier_columns, int).reshape(len(stores), tiers)

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -113,6 +113,20 @@ class Period:
                 # A scaled series is still the same data.
                 shapes.append(np.rint(1000 * by_day / (by_day.max(axis=1, keepdims=True) + 1e-300)))
         return frozenset(map(zlib.crc32, np.ascontiguousarray(np.hstack(shapes), dtype=np.int16)))
+
+    def coarsened(self, factor: int) -> "Period":
+        """Means over `factor` steps at a time: a rough, quick stand-in."""
+        count = len(self) // factor
+
+        def means(values: np.ndarray) -> np.ndarray:
+            return values[..., : count * factor].reshape(*values.shape[:-1], count, factor).mean(axis=-1)
+
+        conditions = np.empty(count, CONDITIONS)
+        for name in CONDITIONS.names or ():
+            conditions[name] = means(self.conditions[name])
+        timeline = replace(self.timeline, step_hours=factor * self.step_hours)
+        steps = self.steps[: count * factor : factor]
+        return Period(timeline, steps, conditions, means(self.output_per_kw), means(self.weight))
 
 
 def select_period(site: Site, years: Years = None, *, whole_years: bool = False) -> Period:

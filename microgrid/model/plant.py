@@ -119,6 +119,9 @@ class Plant:
         )
         return replace(self, capacities=capacities)
 
+    def without_requirements(self) -> "Plant":
+        return replace(self, requirements=Requirements())
+
     @property
     def can_import(self) -> bool:
         return self.grid.import_price is not None
