@@ -185,6 +185,14 @@ def test_a_missing_unstamped_value_keeps_its_place(read, missing, at):
     assert "filled 1 gap" in series.notes[0]
 
 
+def test_empty_unstamped_rows_are_spacing_or_a_missing_day(read):
+    cells = list(map(str, KW))
+    for text in ("\n\n".join(["kW", *cells]), "\n".join(["kW", "-", *cells])):
+        np.testing.assert_allclose(read(text, step="1h").values, KW)
+    holed = read("\n".join(["kW", *cells[:24], *[""] * 24, *cells[48:]]), step="1h", max_gap="1d")
+    np.testing.assert_allclose(holed.values[48:], KW[48:])
+
+
 def test_one_column_with_decimal_commas(read):
     np.testing.assert_allclose(
         read("\n".join(map(str, KW)).replace(".", ","), unit="kW", step="1h").values, KW

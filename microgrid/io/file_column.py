@@ -106,14 +106,18 @@ def _without_empty_rows(table: Table, values: np.ndarray) -> np.ndarray:
     """Without stamps, an empty row may be spacing or a missing value, and all later times depend on which."""
     if not np.isnan(values).any():
         return values
-    empty = table.frame.isna().all(axis=1).to_numpy()
-    if empty.all() or not empty.any() or (len(values) % 8760 == 0 and np.sum(~empty) % 8760):
+    empty = table.frame.isna().all(axis=1).to_numpy(copy=True)
+    empty[0] |= len(table.names) == 1 and np.isnan(values[0])  # a row of units may hold a dash
+    if empty.all() or not empty.any():
         return values
-    if np.sum(~empty) % 24 == 0:
-        return values[~empty]
-    if len(values) % 24 == 0:
+    whole_with, whole_without = len(values) % 24 == 0, np.sum(~empty) % 24 == 0
+    if whole_with and whole_without:
+        # Spacing comes after every row or day; missing values come in a run, or anywhere.
+        spacing = np.diff(np.flatnonzero(empty))
+        return values[~empty] if spacing.min() == spacing.max() > 1 else values
+    if whole_with:
         return values
-    if not empty[np.argmin(empty) :].any():
+    if whole_without or not empty[np.argmin(empty) :].any():
         return values[~empty]
     raise InputError(
         f"{table.line(int(np.argmax(empty)))}: without stamps, "
