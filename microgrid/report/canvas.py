@@ -1,6 +1,7 @@
 """What all plots are drawn with: the figure, its look, legends, bars and a time axis."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter
 
 from microgrid.model.period import Period
+from microgrid.report.flows import year_numbers
 from microgrid.report.style import INK, MUTED, RULE, decimals_for, fixed, in_full
 
 LOOK: dict[Any, Any] = {
@@ -88,7 +90,7 @@ def swatch(colour: str, label: str) -> Key:
 
 def add_legend(area: FigureBase, keys: Sequence[Key]) -> float:
     """A legend under the plot, in as few rows as fit. Returns its height in inches."""
-    labels = [shortened(label) for _, label in keys]
+    labels = [shortened(label, int(11 * width_inches(area))) for _, label in keys]
 
     def fits(columns: int) -> bool:
         widest = [max(part) for part in np.array_split(list(map(len, labels)), columns)]
@@ -114,6 +116,7 @@ def plain_ticks(axis: Any) -> None:
 def new_axes(area: FigureBase, y_label: str, x_label: str = "") -> Axes:
     axes = area.subplots()
     axes.set(ylabel=y_label, xlabel=x_label)
+    axes.locator_params(axis="y", nbins=8, steps=[1, 2, 5, 10])
     plain_ticks(axes.yaxis)
     return axes
 
@@ -121,12 +124,13 @@ def new_axes(area: FigureBase, y_label: str, x_label: str = "") -> Axes:
 def named_rows(area: FigureBase, labels: Sequence[str], x_label: str) -> Axes:
     """Axes with one row a label, from the top down."""
     axes = area.subplots()
-    letters = 24 if is_narrow(area) else 44
-    axes.set_yticks(range(len(labels)), [shortened(label, letters) for label in labels], color=INK)
+    letters = 22 if is_narrow(area) else 40
+    lines = [textwrap.fill(shortened(label, 2 * letters - 6), letters) for label in labels]
+    axes.set_yticks(range(len(labels)), lines, color=INK, linespacing=0.95)
     axes.set(xlabel=x_label, ylim=(len(labels) - 0.4, -0.6))
     axes.grid(False)
     axes.grid(axis="x")
-    axes.locator_params(axis="x", nbins=3 if is_narrow(area) else 7)
+    axes.locator_params(axis="x", nbins=4 if is_narrow(area) else 7)
     plain_ticks(axes.xaxis)
     return axes
 
@@ -147,7 +151,7 @@ def bars(
             fixed(value, decimals), (max(value, 0), row), (4, 0), textcoords="offset points", va="center"
         )
     axes.axvline(0, color=MUTED, linewidth=0.8)
-    axes.margins(x=0.1)
+    axes.margins(x=0.22 if is_narrow(area) else 0.1)
     return rows_height(len(labels))
 
 
@@ -156,11 +160,7 @@ def time_axis(axes: Axes, period: Period, steps: range, most_ticks: int) -> None
     stamps = period.stamps[steps.start : steps.stop]
     days = len(steps) / period.steps_per_day
     is_dated = period.timeline.dated and period.project_year is None
-    years: Any = stamps.year
-    if days > 800 and not is_dated:
-        starts = [year.stop for year in period.timeline.whole_years]
-        data_years = 1 + np.searchsorted(starts, period.steps, side="right")
-        years = (data_years if period.project_year is None else period.project_year)[steps.start : steps.stop]
+    years: Any = stamps.year if is_dated else year_numbers(period)[steps.start : steps.stop]
     units, name, form = (
         (stamps.hour, "Hour", "{0:%H:%M}")
         if days <= 2

@@ -8,7 +8,17 @@ from microgrid.errors import InputError
 from microgrid.io.results import DispatchResult
 from microgrid.lp.result import Sizing
 from microgrid.report.canvas import Drawn, add_legend, bars, new_axes, swatch
-from microgrid.report.style import COLOURS, COST_ITEMS, INK, MUTED, capacity_label, part_colours, tint
+from microgrid.report.style import (
+    COLOURS,
+    COST_ITEMS,
+    INK,
+    MUTED,
+    capacity_label,
+    decimals_for,
+    money_unit,
+    part_colours,
+    tint,
+)
 
 _OWNERSHIP_COLOURS = {
     "investment": "#3e4c59",
@@ -36,8 +46,9 @@ def costs(area: FigureBase, result: DispatchResult) -> Drawn:
     ]
     others = {"fixed_cost": parts["investment"].get("fixed_cost", 0.0)} | parts["operation"]
     rows += [(COST_ITEMS[item][0], lec, _item_colour(item)) for item, lec in others.items()]
-    rows = sorted((row for row in rows if abs(row[1]) >= 5e-5), key=lambda row: -row[1])
-    rows.append(("Total", sum(lec for items in parts.values() for lec in items.values()), INK))
+    total = sum(lec for items in parts.values() for lec in items.values())
+    rows = sorted((row for row in rows if round(row[1], decimals_for(total))), key=lambda row: -row[1])
+    rows.append(("Total", total, INK))
     labels, lecs, shades = zip(*rows, strict=True)
     height = bars(area, labels, lecs, shades, f"Cost ({plant.project.currency}/kWh)")
     return Drawn("What a kWh costs", height)
@@ -45,9 +56,9 @@ def costs(area: FigureBase, result: DispatchResult) -> Drawn:
 
 def cash_flow(area: FigureBase, result: DispatchResult) -> Drawn:
     flow = result.cash_flow.drop(columns=["total", "present_value"])
-    flow = flow.loc[:, flow.abs().max() > 1e-6 * flow.abs().max().max()]
+    flow = flow.loc[:, flow.abs().max() > 5e-4 * flow.abs().max().max()]
     money = result.table.plant.project.currency
-    unit, per_unit = (f"million {money}", 1e6) if flow.abs().max().max() > 2e6 else (money, 1.0)
+    unit, per_unit = money_unit(money, flow.abs().max().max())
     axes = new_axes(area, f"Cost ({unit})", "Project year")
     paid, earned = np.zeros(len(flow)), np.zeros(len(flow))
     for item in flow:

@@ -63,7 +63,8 @@ def _name_panel(axes: Axes, label: str) -> None:
         f"Stored in {shortened(label[0].lower() + label[1:])}", loc="left", size=9, color=MUTED, pad=3
     )
     axes.set_ylabel("kWh")
-    axes.locator_params(axis="y", nbins=3)
+    axes.locator_params(axis="y", nbins=4)
+    axes.update_datalim([(0, 0)], updatex=False)
 
 
 def dispatch(

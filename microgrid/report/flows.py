@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from microgrid.model.dispatch import CURTAILED, GRID, LOST, Dispatch
+from microgrid.model.period import Period
 from microgrid.report.style import COLOURS, part_colours, part_label, tint
 
 _NEGLIGIBLE = 1e-5  # of the mean load
@@ -81,6 +82,15 @@ def notable_weeks(table: Dispatch) -> dict[str, range]:
     weekly = shortfall[starts + length] - shortfall[starts]
     firsts = {"hardest": starts[weekly.argmax()], "easiest": starts[weekly.argmin()]}
     return {name: range(first, first + length) for name, first in firsts.items()}
+
+
+def year_numbers(period: Period) -> np.ndarray:
+    """Each step's project year on the lifetime horizon, and otherwise its data year."""
+    if period.project_year is not None:
+        return period.project_year
+    return 1 + np.searchsorted(
+        [year.stop for year in period.timeline.whole_years], period.steps, side="right"
+    )
 
 
 def block_means(values: np.ndarray, steps: int) -> np.ndarray:

@@ -21,6 +21,7 @@ _OF_A_RUN = {
     "cash-flow": "cost_plots.cash_flow",
 }
 _OVERVIEW = {"overview": "dispatch monthly costs"}
+_OF_A_SWEEP = {"curves": "sweep_plots.curves", "sizes": "sweep_plots.sizes"}
 # By the result's kind: each plot's function, or the plots that it stacks. The first is the default.
 KINDS = {
     "operation": _OVERVIEW | _OF_A_RUN,
@@ -29,6 +30,27 @@ KINDS = {
     "evaluation": {"overview": "comparison regret", "comparison": "control_plots.comparison"}
     | _OF_A_RUN
     | {"regret": "control_plots.regret", "storage": "control_plots.storage"},
+    "sweep": _OF_A_SWEEP,
+    "strategies": _OF_A_SWEEP,
+    "frontier": {"frontier": "sweep_plots.frontier"} | _OF_A_SWEEP,
+    "tornado": {"tornado": "sweep_plots.tornado"},
+    "batch": {"sites": "sweep_plots.batch"},
+    "payback": {"payback": "study_plots.payback"},
+    "outage_survival": {
+        "overview": "survival starts",
+        "survival": "study_plots.survival",
+        "starts": "study_plots.survival_by_start",
+    },
+    "risk": {
+        "overview": "cost unserved",
+        "cost": "study_plots.cost_risk",
+        "unserved": "study_plots.unserved_risk",
+    },
+    "controller_sizing": {
+        "overview": "comparison sizes",
+        "comparison": "study_plots.resized_costs",
+        "sizes": "study_plots.resized_parts",
+    },
     "policy": {"learning": "control_plots.learning"},
 }
 _TITLE_INCHES = 0.35

@@ -30,7 +30,7 @@ _SERIES = (BLUE, VERMILLION, GREEN, PURPLE, ORANGE, SKY)
 _CONTROLLERS = {"load-following": BLUE, "threshold": SKY, "cycle-charging": ORANGE, "mpc": PURPLE}
 BOUND = "Perfect foresight"
 
-_KINDS = {
+KIND_LABELS = {
     "pv": "Solar PV",
     "wind": "Wind",
     "battery": "Battery",
@@ -62,13 +62,12 @@ COST_ITEMS = {
 }
 
 
-def part_label(kind: str, name: str) -> str:
-    return f"{_KINDS[kind]} ({name})"
+def part_label(kind: str, name: str, piece: str = "") -> str:
+    return f"{_PIECES.get(piece) or KIND_LABELS[kind]} ({name})"
 
 
 def capacity_label(capacity: Capacity) -> str:
-    kind, name, piece, *_ = capacity.size_key
-    return f"{_PIECES[piece]} ({name})" if piece in _PIECES else part_label(kind, name)
+    return part_label(*capacity.size_key[:3])
 
 
 def tint(colour: str, white_share: float) -> str:
@@ -100,6 +99,10 @@ def controller_colours(names: Sequence[str]) -> list[str]:
     ]
     others = [position for position, name in enumerate(names) if name not in _CONTROLLERS]
     return [_CONTROLLERS.get(name) or spare[others.index(at) % len(spare)] for at, name in enumerate(names)]
+
+
+def money_unit(currency: str, largest: float) -> tuple[str, float]:
+    return (f"million {currency}", 1e6) if largest > 2e6 else (currency, 1.0)
 
 
 def decimals_for(number: float, digits: int = 3) -> int:

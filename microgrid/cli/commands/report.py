@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from microgrid.cli import options
+from microgrid.cli.app import app
+from microgrid.cli.output import print_json, print_notes
+from microgrid.cli.views import show_evaluation, show_sizes
+
+
+@app.command()
+def report(
+    site_file: options.SiteFile,
+    out: Annotated[Path, typer.Option("--out", metavar="FILE.html", help="The page to write.")],
+    more_policies: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    policies: options.Policies = None,
+    years: options.Years = None,
+    train_years: options.TrainYears = None,
+    forecast: options.ForecastKind = None,
+    sizes: options.Sizes = None,
+    robust: Annotated[
+        bool, typer.Option("--robust", help="Size for the worst of the data years or scenarios.")
+    ] = False,
+    settings: options.Set = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write the whole study as one web page, sizing the site first if it has free sizes."""
+    import microgrid as mg
+
+    chosen = [*(policies or []), *(more_policies or [])] or ["load-following"]
+    site = options.open_site(site_file, settings, sizes, out, *map(Path, [*chosen, forecast or site_file]))
+    result = mg.write_report(
+        site, out, chosen, years, train_years=train_years, forecast=forecast, robust=robust
+    )
+    if as_json:
+        return print_json(result.to_dict())
+    if result.sizing:
+        show_sizes(result.sizing)
+    show_evaluation(result.evaluation)
+    print_notes(
+        f"The page leaves out {name.replace('_', ' ')}. {why}" for name, why in result.left_out.items()
+    )
+    return print(f"Wrote {out}")

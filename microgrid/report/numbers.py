@@ -1,0 +1,54 @@
+"""How numbers get onto the page: only from the report's JSON, each marked with its place in it."""
+
+import json
+from typing import Any
+
+from markupsafe import Markup
+
+from microgrid.report.style import fixed, in_full, rounded
+
+
+class Traced(float):
+    """A number that knows the keys that lead to it. Arithmetic gives a plain float, which cannot be shown."""
+
+    keys: tuple[str | int, ...]
+
+
+def traced(value: Any, *keys: str | int) -> Any:
+    if isinstance(value, dict):
+        return {key: traced(each, *keys, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [traced(each, *keys, index) for index, each in enumerate(value)]
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return value
+    number = Traced(value)
+    number.keys = keys
+    return number
+
+
+def _marked(number: Traced, text: str, unit: str) -> Markup:
+    return Markup('<span class="amount"><data value="{}" data-keys="{}">{}</data>{}</span>').format(
+        float(number), json.dumps(number.keys), text, unit and f" {unit}"
+    )
+
+
+def amount(
+    number: Traced | None, unit: str = "", decimals: int | None = None, digits: int = 3, bare: bool = False
+) -> Markup:
+    """A result, rounded. With the unit %, the number is a share of 1. `bare` leaves the unit to a heading."""
+    if number is None:
+        return Markup("–")
+    shown = 100 * number if unit == "%" else number
+    return _marked(
+        number, rounded(shown, digits) if decimals is None else fixed(shown, decimals), "" if bare else unit
+    )
+
+
+def as_stated(value: Traced | str | bool, unit: str = "") -> Markup:
+    """An input, in full."""
+    if not isinstance(value, Traced):
+        return Markup("<span data-text>{}</span>").format({True: "yes", False: "no"}.get(value, value))
+    return _marked(value, in_full(100 * value if unit == "%" else value), unit)
+
+
+FILTERS = {"amount": amount, "as_stated": as_stated}

@@ -1,0 +1,106 @@
+"""The whole study as one HTML page, which needs no network and no other file."""
+
+import base64
+import datetime
+import io
+import re
+import warnings
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup
+from matplotlib import rc_context
+
+from microgrid.control.catalogue import PolicyChoice
+from microgrid.control.forecast import Forecast
+from microgrid.errors import InputError
+from microgrid.io.files import check_writable, write_text
+from microgrid.io.results import Result
+from microgrid.model.period import Years
+from microgrid.model.site import Site
+from microgrid.report import numbers
+from microgrid.report.assumptions import with_labels
+from microgrid.report.explorer import explorer_data
+from microgrid.report.study import Report, study_site
+from microgrid.report.style import BOUND, COST_ITEMS, part_colours, part_label
+from microgrid.studies.executor import attempt
+
+_ASSETS = Path(__file__).with_name("assets")
+_WIDE_INCHES, _NARROW_INCHES = 8.4, 3.9
+_PAGE_FONTS = "'Helvetica Neue', Arial, 'Liberation Sans', sans-serif"
+
+
+def write_report(
+    site: Site,
+    out: str | Path,
+    policies: PolicyChoice | Sequence[PolicyChoice] = "load-following",
+    years: Years = None,
+    *,
+    train_years: Years = None,
+    forecast: str | Path | Forecast | None = None,
+    robust: bool = False,
+) -> Report:
+    """Study the site and write the page. The result's `to_dict()` holds every number on it.
+
+    Free sizes are chosen on `train_years`, else on `years`. The first of `policies` leads the page.
+    """
+    if check_writable(out).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so it cannot be saved as {out}. End the name with .html.")
+    report = study_site(site, policies, years, train_years, forecast, robust)
+    write_text(out, render(report))
+    return report
+
+
+def render(report: Report) -> str:
+    from plotly.offline import get_plotlyjs
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_ASSETS),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= numbers.FILTERS
+    figures, evaluation = report.to_dict(), report.evaluation
+    runs = [(score.name, score.table) for score in evaluation.policies] + [(BOUND, evaluation.bound.table)]
+    return templates.get_template("report.html").render(
+        report=numbers.traced(figures),
+        results=report,
+        figures=figures,
+        explorer=explorer_data(runs),
+        picture=_picture,
+        with_labels=partial(with_labels, report.site),
+        colours=part_colours(report.site.plant),
+        labels={part.size_key[1]: part_label(*part.size_key[:2]) for part in report.site.plant.capacities},
+        cost_items={item: label for item, (label, _) in COST_ITEMS.items()},
+        today=datetime.date.today(),
+        plotly=Markup(get_plotlyjs()),
+    )
+
+
+def _picture(result: Result, kind: str, description: str, is_for_paper: bool = False) -> Markup:
+    """A plot laid out twice, so that its text is as legible on a phone as on a desk."""
+    widths = [_WIDE_INCHES] if is_for_paper else [_WIDE_INCHES, _NARROW_INCHES]
+    drawn = attempt(lambda plotted: [_svg(plotted, kind, width) for width in widths], result)
+    if drawn.error:
+        return Markup('<p class="aside missing">A picture is missing here. {}</p>').format(drawn.error)
+    wide, *narrow = drawn.value
+    source = (
+        Markup('<source media="screen and (max-width: 600px)" srcset="{}">').format(*narrow) if narrow else ""
+    )
+    return Markup('<figure><picture>{}<img src="{}" alt="{}"></picture></figure>').format(
+        source, wide, description
+    )
+
+
+def _svg(result: Result, kind: str, width: float) -> str:
+    drawing = io.StringIO()
+    with rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        # The browser sets the text, in fonts that have the letters that matplotlib's lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        result.plot(kind, title="", width=width).savefig(drawing, format="svg")
+    svg = re.sub(r"'DejaVu Sans'[^;\"]*", _PAGE_FONTS, drawing.getvalue())
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()

@@ -1,0 +1,198 @@
+import base64
+import json
+import re
+import shutil
+from functools import reduce
+from html.parser import HTMLParser
+from operator import getitem
+
+import numpy as np
+import pytest
+
+import microgrid as mg
+from microgrid.report import explorer, page, side_studies
+from tests.report_sites import BATTERY, PV, SCRIPT, awkward_site, fixed
+
+CHROMIUM_FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+CHROMIUM_FLAGS += " --disable-component-update --disable-sync"
+
+
+class Page(HTMLParser):
+    """A page's marked numbers, the text that it quotes from the JSON, and the rest of its text."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.open, self.numbers, self.quoted, self.prose = [], [], "", ""
+        self.html = path.read_text(encoding="utf-8")
+        self.feed(self.html)
+
+    def handle_starttag(self, tag, attributes):
+        if tag not in ("meta", "link", "img", "source", "br"):
+            self.open.append((tag, dict(attributes)))
+
+    def handle_endtag(self, tag):
+        assert self.open.pop()[0] == tag
+
+    def handle_data(self, text):
+        tag, attributes = self.open[-1] if self.open else ("", {})
+        if tag == "data":
+            self.numbers.append((json.loads(attributes["data-keys"]), text))
+        elif "data-text" in attributes:
+            self.quoted += text
+        elif tag not in ("script", "style", "title", "time"):
+            self.prose += text
+
+
+def assert_numbers_are_the_jsons(path, figures):
+    shown = Page(path)
+    assert len(shown.numbers) > 50
+    for keys, text in shown.numbers:
+        is_share = re.search("share|efficiency|rate$|irr|gain|change|probability", str(keys[-1]))
+        is_share = is_share or keys[0] == "assumptions" and reduce(getitem, keys[:-1], figures)["unit"] == "%"
+        value = reduce(getitem, keys, figures) * (100 if is_share else 1)
+        last_digit = 10.0 ** -len(text.partition(".")[2])
+        assert float(text.replace(",", "").replace("−", "-")) == pytest.approx(value, abs=0.5001 * last_digit)
+    assert not re.findall(r"\S*[0-9]\S*", re.sub("P50|P90", "", shown.prose))
+    assert "A picture is missing" not in shown.prose
+    return shown
+
+
+@pytest.fixture(scope="module")
+def written(tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "page.html"
+    return path, mg.write_report(awkward_site(), path, ["load-following", "threshold"], train_years=1)
+
+
+@pytest.fixture
+def no_pictures(monkeypatch):
+    monkeypatch.setattr(page, "_svg", lambda *_: "data:,")
+
+
+def test_every_number_on_the_page_is_the_jsons(written):
+    path, report = written
+    figures = json.loads(json.dumps(report.to_dict(), allow_nan=False))
+    shown = assert_numbers_are_the_jsons(path, figures)
+    assert not report.left_out
+    sections = {"parts", "evaluation", "sizing", "cash_flow", "payback", "outage_survival", "risk", "tornado"}
+    assert {keys[0] for keys, _ in shown.numbers} >= sections | {"controller_sizing", "assumptions", "series"}
+
+
+def test_the_design_is_sized_on_the_training_year_and_scored_on_the_other(written):
+    sizing = mg.size(awkward_site(), 1)
+    evaluation = mg.evaluate(sizing.site, ["load-following", "threshold"], 2)
+    figures = written[1].to_dict()
+    assert figures["sizing"]["lec"] == pytest.approx(sizing.lec)
+    assert figures["evaluation"]["data"] == "year 2" and not figures["evaluation"]["sized_on_test_data"]
+    lecs = [each["lec"] for each in figures["evaluation"]["policies"]]
+    assert lecs == pytest.approx([each.lec for each in evaluation.policies])
+    assert sum(part["upfront_cost"] for part in figures["parts"]) == pytest.approx(sizing.upfront_cost)
+
+
+def test_every_stated_key_is_listed(written):
+    def keys(table, above=""):
+        for key, value in table.items():
+            yield from keys(value, f"{above}{key}.") if isinstance(value, dict) else [above + key]
+
+    figures = written[1].to_dict()
+    rows = [*figures["series"], *(row for group in figures["assumptions"] for row in group["rows"])]
+    assert set(keys(awkward_site().document())) - {row["key"] for row in rows} == {"project.name"}
+
+
+def test_a_short_site_file_with_a_gap_through_the_command_line(run, tmp_path, no_pictures):
+    rows = [f"2021-03-{1 + h // 24:02} {h % 24:02}:00,{1 + h % 5}\n" for h in range(240) if h != 30]
+    (tmp_path / "meter.csv").write_text("time,kw\n" + "".join(rows))
+    (tmp_path / "site.toml").write_text(
+        "project = { discount_rate = 0.05, lost_load_cost = 2 }\ngrid.import_price = 0.2\n"
+        'load.series = { file = "meter.csv", column = "kw", unit = "kW" }\n'
+    )
+    arguments = ["report", tmp_path / "site.toml", "--set", "grid.import_price=0.3", "--out"]
+    code, out, _ = run(*arguments, tmp_path / "r.html", "--json")
+    figures = json.loads(out)
+    assert code == 0 and figures["evaluation"]["bound"]["lec"] == pytest.approx(0.3)
+    shown = assert_numbers_are_the_jsons(tmp_path / "r.html", figures)
+    assert "scaled up from" in shown.prose and figures["left_out"] == {
+        "tornado": "It needs a whole year of data."
+    }
+    assert "gap" in shown.quoted and "meter.csv" in shown.quoted and str(tmp_path) not in shown.html
+    code, _, error = run(*arguments, tmp_path / "r.pdf")
+    assert code == 2 and "End the name with .html" in error
+
+
+def test_scenarios_of_given_sizes_and_a_failing_study(tmp_path, monkeypatch, no_pictures):
+    monkeypatch.setattr(side_studies, "risk", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(side_studies, "MOST_TORNADO_KEYS", 1)
+    scenarios = [{"name": "usual"}, {"name": SCRIPT, "set": {"load.series.scale": 2}}]
+    site = fixed(awkward_site(365, scenario=scenarios, requirements={"budget": 1e6}))
+    figures = mg.write_report(site, tmp_path / "r.html").to_dict()
+    shown = assert_numbers_are_the_jsons(tmp_path / "r.html", figures)
+    assert [each["name"] for each in figures["sizing"]["scenarios"]] == ["usual", SCRIPT]
+    assert figures["risk"] is None and list(figures["left_out"]) == ["risk"]
+    assert "ZeroDivisionError" in shown.quoted and figures["tornado"]["complete"]
+
+
+def test_a_broken_requirement_is_said_at_the_top(tmp_path, no_pictures):
+    site = fixed(awkward_site(20, requirements={"max_unserved_share": 0.0}))
+    mg.write_report(site, tmp_path / "r.html")
+    assert "A requirement is not met" in Page(tmp_path / "r.html").html.partition("</header>")[0]
+
+
+def test_the_chart_holds_every_step_until_it_would_grow_too_large(monkeypatch):
+    def load_kw(data):
+        return np.frombuffer(base64.b64decode(data["load"]["codes"]), "<u2") * data["load"]["scale"]
+
+    table = mg.evaluate(fixed(awkward_site(30, 1))).policies[0].table
+    assert load_kw(explorer.explorer_data([("a", table)])) == pytest.approx(table.period.load_kw, abs=2e-5)
+    monkeypatch.setattr(explorer, "MOST_VALUES", 2000)
+    data = explorer.explorer_data([("a", table)])
+    assert data["is_averaged"] and len(json.dumps(data)) < 2000 * 8 / 3 + 2500
+    means = table.period.load_kw.reshape(-1, round(data["step_hours"])).mean(axis=1)
+    assert load_kw(data) == pytest.approx(means, abs=2e-5)
+
+
+def test_the_page_stays_under_8_mb_with_the_most_chart_data(written):
+    assert written[0].stat().st_size + explorer.MOST_VALUES * 8 / 3 < 8e6
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
+def test_the_page_in_a_browser(written):
+    api, (path, report) = pytest.importorskip("playwright.sync_api"), written
+    with api.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS.split()
+        )
+        tab, problems, requests = browser.new_page(offline=True), [], []
+        for event in ("pageerror", "dialog", "console"):
+            tab.on(event, lambda problem: problems.append(problem))
+        tab.on("request", lambda request: requests.append(request.url))
+        tab.goto(path.as_uri())
+        assert tab.title() == tab.inner_text("h1") == SCRIPT
+        assert tab.locator("script").count() == 4 and not tab.locator("b, img[src=x]").count()
+        assert tab.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        assert f"Solar PV ({PV})" in tab.inner_text("#dispatch-legend")
+        assert f"Battery ({BATTERY})" in tab.text_content("#dispatch-chart")
+
+        def chart(expression):
+            return tab.evaluate(f"document.getElementById('dispatch-chart').{expression}")
+
+        load = "data.find(trace => trace.name == 'Load')"
+        drawn = report.lead.dispatch["load_kw"][chart(f"{load}.x[0]") : chart(f"{load}.x.at(-2)")]
+        assert len(drawn) == 28 and chart(f"{load}.y")[:-1] == pytest.approx(list(drawn), abs=1e-4)
+        tab.select_option("#dispatch-run", "Perfect foresight")
+        tab.click("[data-view=all]")
+        assert tab.inner_text("#dispatch-span") == "1 Jan 2022 to 31 Dec 2022, daily means"
+        box = tab.locator("#dispatch-chart").bounding_box()
+        tab.mouse.move(box["x"] + 400, box["y"] + 100)
+        tab.mouse.down()
+        tab.mouse.move(box["x"] + 440, box["y"] + 100, steps=4)
+        tab.mouse.up()
+        api.expect(tab.locator("#dispatch-span")).to_have_text(re.compile(r"Jun 2022 to \d+ Ju. 2022$"))
+        with tab.expect_download() as download:
+            tab.click("#download")
+        assert json.loads(download.value.path().read_text()) == json.loads(json.dumps(report.to_dict()))
+
+        tab.set_viewport_size({"width": 360, "height": 700})
+        tab.reload()
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        tab.emulate_media(media="print")
+        assert tab.is_visible(".still img") and not tab.is_visible("#dispatch-chart")
+        assert not problems and {url for url in requests if not url.startswith("data:")} == {path.as_uri()}
