@@ -1,6 +1,7 @@
 """The one way in which batches, sweeps, scenarios and seeds run many jobs, losing none that finished."""
 
 import math
+import multiprocessing
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -114,15 +115,15 @@ class Executor:
     def map(self, function: Callable[[Any], Any], items: Sequence[Any], **options: Any) -> list[Any]:
         """The values, for a caller that needs every one of them."""
         outcomes = self.run(function, items, **options)
-        if any(outcome.error == INTERRUPTED for outcome in outcomes):
-            raise KeyboardInterrupt
         raise_first_error(outcomes)
         return [outcome.value for outcome in outcomes]
 
     def _workers(self, jobs: int, seconds_each: float) -> Workers:
-        if self.scheduler:
+        if self.scheduler and jobs:
             return Cluster(self.scheduler)
-        if self.workers is None and (jobs < 2 or jobs * seconds_each < 2 * WORKER_START_SECONDS):
+        is_small = jobs < 2 or (self.workers is None and jobs * seconds_each < 2 * WORKER_START_SECONDS)
+        # A worker of someone else's pool may not start processes.
+        if is_small or multiprocessing.current_process().daemon:
             return Workers()
         from loky import cpu_count
 
@@ -131,12 +132,14 @@ class Executor:
 
 
 def raise_first_error(outcomes: Sequence[Outcome]) -> None:
+    if any(outcome.error == INTERRUPTED for outcome in outcomes):
+        raise KeyboardInterrupt
     for outcome in outcomes:
         if outcome.error:
             raise (InputError if outcome.is_bad_input else MicrogridError)(outcome.error)
 
 
 def raise_if_all_failed(outcomes: Sequence[Outcome]) -> None:
-    """With no result to keep, the cause is an error like any other."""
-    if all(outcome.error not in (None, INTERRUPTED) for outcome in outcomes):
+    """With no result to keep, the cause is raised like any other."""
+    if all(outcome.error for outcome in outcomes):
         raise_first_error(outcomes)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from microgrid.errors import InputError
 from microgrid.io.results import DispatchResult, Result
-from microgrid.lp.operation import operate_plant
+from microgrid.lp.program import Case, Program
 from microgrid.lp.result import Sizing
 from microgrid.model.dispatch import CURTAILED, GRID, LOST, Dispatch
 from microgrid.model.economics import PENALTY_ITEMS, Economics
@@ -224,7 +224,7 @@ def _operate(plant: Plant, period: Period, is_relaxed: bool) -> Dispatch:
 
         return LoadFollowing().simulate(plant, period)
     if plant.stores:
-        return operate_plant(None, plant, period).table  # type: ignore[arg-type]
+        return Program([Case("base", plant, period)]).solve("auto").dispatches[0]
     return _merit_order(plant, period)
 
 

@@ -127,7 +127,7 @@ def _failed_parts(plant: Plant, failed: str | Iterable[str] | None) -> tuple[str
 
 def _steps_survived(table: Dispatch, down: tuple[str, ...], is_critical: bool, most_steps: int) -> np.ndarray:
     period = table.period
-    plant = table.plant.with_sizes(dict.fromkeys(down, 0.0))
+    plant = table.plant.with_sizes({each.name: 0.0 for each in table.plant.sources if each.name in down})
     stores, generators, _ = rate(plant, period.step_hours)
     now = period.conditions.copy()
     if is_critical:

@@ -1,6 +1,7 @@
 """Sizing, with its scenarios operated on all cores when there are enough of them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from microgrid.lp import sizing
@@ -36,4 +37,9 @@ def size(
             function, cases, description="Operating", unit="scenario", seconds_each=seconds
         )
 
-    return sizing.size(site, years, robust=robust, solver=solver, map_cases=map_cases)
+    if workers is None and scheduler is None:
+        return sizing.size(site, years, robust=robust, solver=solver, map_cases=map_cases)
+    map_cases(str, [])  # a bad choice of workers is refused before the LP
+    result = sizing.size(site, years, robust=robust, solver=solver, map_cases=map_cases)
+    note = "A sizing without scenarios is one LP, so it used no workers."
+    return result if result.scenarios else replace(result, notes=(*result.notes, note))

@@ -72,8 +72,7 @@ def train_seeds(
     outcomes = Executor(workers, scheduler).run(job, chosen, "Training", unit="seed")
     raise_if_all_failed(outcomes)
     by_seed = dict(zip(chosen, outcomes, strict=True))
-    if not (policies := {seed: outcome.value for seed, outcome in by_seed.items() if not outcome.error}):
-        raise KeyboardInterrupt
+    policies = {seed: outcome.value for seed, outcome in by_seed.items() if not outcome.error}
     return Seeds(policies, {seed: outcome.error for seed, outcome in by_seed.items() if outcome.error})
 
 

@@ -74,7 +74,7 @@ def size(
             _check_new(out, "--out", site_files(site_file))
         batch = size_many(site_file, years, settings=options.parse_settings(settings), **how)
         if out and out.resolve() in {file.resolve() for file in batch.files}:
-            study_views.deliver_study(batch, as_json, None, study_views.show_batch)
+            deliver(batch, as_json, None, study_views.show_batch)
             raise InputError(f"--out {out} holds a site's data, so it was left alone. Choose another name.")
         return study_views.deliver_study(batch, as_json, out, study_views.show_batch)
 
