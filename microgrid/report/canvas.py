@@ -84,6 +84,10 @@ def shortened(text: str, letters: int = 36) -> str:
     return text if len(text) <= letters else f"{text[: letters // 2]}…{text[-(letters // 2 - 1) :]}"
 
 
+def add_title(area: FigureBase, title: str) -> None:
+    area.suptitle(shortened(title, int(10 * width_inches(area))), x=0.01, ha="left", size=11, weight="bold")
+
+
 def swatch(colour: str, label: str) -> Key:
     return Patch(facecolor=colour), label
 

@@ -47,7 +47,8 @@ def amount(
 def as_stated(value: Traced | str | bool, unit: str = "") -> Markup:
     """An input, in full."""
     if not isinstance(value, Traced):
-        return Markup("<span data-text>{}</span>").format({True: "yes", False: "no"}.get(value, value))
+        words = value if isinstance(value, str) else "yes" if value else "no"
+        return Markup("<span data-text>{}</span>").format(words)
     return _marked(value, in_full(100 * value if unit == "%" else value), unit)
 
 

@@ -10,7 +10,7 @@ from matplotlib.figure import FigureBase
 
 from microgrid.errors import InputError
 from microgrid.model.schema import suggest
-from microgrid.report.canvas import LOOK, Drawn, Plot, shortened, width_inches
+from microgrid.report.canvas import LOOK, Drawn, Plot, add_title
 from microgrid.report.style import BOUND
 
 _OF_A_RUN = {
@@ -111,6 +111,5 @@ def _draw(area: FigureBase, result: Any, drawer: str, title: str | None, options
     drawn = draw(area, result, **options)
     if title == "":
         return drawn.height_inches
-    text = title or shortened(drawn.title + whose, int(10 * width_inches(area)))
-    area.suptitle(text, x=0.01, ha="left", size=11, weight="bold")
+    add_title(area, title or drawn.title + whose)
     return drawn.height_inches + _TITLE_INCHES

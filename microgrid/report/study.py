@@ -100,7 +100,7 @@ def study_site(
     robust: bool,
 ) -> Report:
     """Size the site if it has free sizes, score the controllers, and run the side studies."""
-    choices = policies if isinstance(policies, list | tuple) else [policies]
+    choices: Any = policies if isinstance(policies, list | tuple) else [policies]
     if not (controllers := [find_controller(choice) for choice in choices]):
         raise InputError('A report needs a controller. Give one, such as "load-following".')
     sizing_years = _sizing_years(site, years, train_years)

@@ -101,7 +101,11 @@ def _spread(area: FigureBase, result: Risk, figure: str, label: str, colour: str
     margin = max(0.0, 0.005 * abs(values.mean()) - np.ptp(values)) / 2 or float(not np.ptp(values)) / 2
     edges = np.linspace(values.min() - margin, values.max() + margin, 14 if len(values) < 300 else 32)
     axes.hist(
-        values, edges, weights=np.full(len(values), 100 / len(values)), color=tint(colour, 0.55), rwidth=0.9
+        values,
+        edges.tolist(),
+        weights=np.full(len(values), 100 / len(values)),
+        color=tint(colour, 0.55),
+        rwidth=0.9,
     )
     keys: list[Key] = [
         (

@@ -77,7 +77,8 @@ def tint(colour: str, white_share: float) -> str:
 
 def part_colours(plant: Plant) -> dict[str, str]:
     """By the name of a part or of a capacity. A second part of a kind gets a paler shade."""
-    parts = [(part.kind, part.name) for part in (*plant.sources, *plant.stores)]
+    parts = [(source.kind, source.name) for source in plant.sources]
+    parts += [(store.kind, store.name) for store in plant.stores]
     parts += [("generator", name) for name in plant.generators]
     colours = {}
     for kind, name in parts:

@@ -12,8 +12,8 @@
   times.push(times[count - 1] + step);
   const stamp = (time) => new Date(time).toISOString().slice(0, 19);
   const parse = (text) => Date.parse(text.replace(" ", "T") + (text.length === 13 ? ":00Z" : text.length > 10 ? "Z" : ""));
-  // Plotly reads tags in a name.
-  const plain = (text) => text.replace(/[&<>]/g, (letter) => `&#${letter.charCodeAt(0)};`);
+  // Plotly reads tags and TeX in a name.
+  const plain = (text) => text.replace(/[&<>$]/g, (letter) => `&#${letter.charCodeAt(0)};`);
   const weekFrom = (at) => [times[at], times[at] + Math.max(7 * DAY, 14 * step)];
   let run = data.runs[0];
   let view = weekFrom(data.weeks.hardest);
