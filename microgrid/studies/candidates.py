@@ -16,7 +16,7 @@ from microgrid.progress import progress
 from microgrid.studies.search import Space, search
 
 # Runs for each size in one round, and rounds.
-RULE_EFFORT = (1000, 8)
+RULE_EFFORT = (1000, 6)
 LEARNER_EFFORT = (50, 4)
 OTHER_EFFORT = (30, 2)
 _WORTH_A_ROUND = 1e-3  # of the LEC
@@ -73,6 +73,8 @@ class Neighbourhood:
         for index, store in enumerate(stores):
             if store.start_kwh is not None:
                 start_kwh = store.start_kwh + (point - self.point) / self._scale @ self._slopes[:, index]
+                if store.must_refill and not all(plant.sizes[each.capacity] for each in store.limits):
+                    start_kwh = 0.0
                 if store.energy:
                     full_kwh = plant.sizes[store.energy]
                     start_kwh = min(max(start_kwh, store.min_fill * full_kwh), full_kwh)
@@ -81,37 +83,48 @@ class Neighbourhood:
 
 
 def improve(
-    first: Candidate, fit: Callable[[Mapping[str, float]], Candidate], space: Space, lec_unit: float
+    first: Candidate,
+    fit: Callable[[Mapping[str, float]], Candidate],
+    spaces: Sequence[Space],
+    lec_unit: float,
 ) -> tuple[Candidate, int]:
-    """Search near the best candidate, fit a new one there, and repeat until that promises nothing more."""
+    """In each space in turn, search near the best candidate and fit a new one there, while that pays."""
     is_rule = isinstance(first.controller, LoadFollowing | Threshold | CycleCharging)
     is_learner = isinstance(first.controller, Policy)
     runs_per_size, rounds = RULE_EFFORT if is_rule else LEARNER_EFFORT if is_learner else OTHER_EFFORT
-    fitted, best, runs = [first], first, 0
+    fitted, margin, runs = [first], _WORTH_A_ROUND * lec_unit, 0
 
     def judged(run: Economics) -> float:
         return run.lec + _CAP_PENALTY * lec_unit * missed_share(run)
 
-    def cost(point: np.ndarray) -> float:
-        nonlocal runs
-        runs += 1
-        bar.update()
-        return judged(near.run(point))
+    def best() -> Candidate:
+        return min(fitted, key=lambda candidate: judged(candidate.run))
+
+    def search_once(space: Space) -> bool:
+        """Whether another round may gain more."""
+        centre = best()
+        near = Neighbourhood(space, centre, [each for each in fitted if each is not centre])
+
+        def cost(point: np.ndarray) -> float:
+            nonlocal runs
+            runs += 1
+            bar.update()
+            return judged(near.run(point))
+
+        point = search(cost, space, near.point, runs_per_size * len(near.point))
+        expected = cost(point)
+        if expected >= judged(centre.run) - margin * (len(fitted) > 1):
+            return False
+        fitted.append(latest := fit(space.sizes(point)))
+        # A policy trained anew may favour other sizes again. A rule that did as expected will not.
+        return latest is best() if is_learner else abs(judged(latest.run) - expected) >= margin
 
     with progress(None, "Searching sizes", unit="run") as bar:
-        for round_number in range(rounds):
-            near = Neighbourhood(space, best, [each for each in fitted if each is not best])
-            point = search(cost, space, near.point, runs_per_size * len(near.point))
-            expected, margin = cost(point), _WORTH_A_ROUND * lec_unit
-            if expected >= judged(best.run) - margin * bool(round_number):
-                break
-            fitted.append(fit(space.sizes(point)))
-            best = min(fitted, key=lambda candidate: judged(candidate.run))
-            # A policy trained anew may favour other sizes again. A rule that did as expected will not.
-            is_as_expected = abs(judged(fitted[-1].run) - expected) < margin
-            if best is not fitted[-1] if is_learner else is_as_expected:
-                break
-    return best, runs
+        for space in spaces:
+            for _ in range(rounds):
+                if not search_once(space):
+                    break
+    return best(), runs
 
 
 def missed_share(run: Economics) -> float:

@@ -133,8 +133,10 @@ def size_for_controller(
 
     lp_lec = Economics(optimum.dispatches[0]).lec
     first = fit(optimum.sizes)
-    shares = () if algorithm else tuned_shares(find_controller(controller), first.controller)
-    best, runs = improve(first, fit, Space(site.plant, period, shares), abs(lp_lec))
+    spaces = [Space(site.plant, period)]
+    if not algorithm and (shares := tuned_shares(find_controller(controller), first.controller)):
+        spaces.append(Space(site.plant, period, shares))
+    best, runs = improve(first, fit, spaces, abs(lp_lec))
 
     def held_out(candidate: Candidate) -> Evaluation:
         return evaluate(

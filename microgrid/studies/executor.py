@@ -67,7 +67,7 @@ class Executor:
         outcomes = [Outcome(error=INTERRUPTED)] * len(items)
         waiting, suspects = deque(range(len(items))), deque[int]()
         running: dict[Future, int] = {}
-        retried = set()
+        retried: set[int] = set()
 
         def collect() -> None:
             for future in [each for each in running if each.done()]:

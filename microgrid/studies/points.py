@@ -46,7 +46,7 @@ class Point:
         return self.figures.get("sizes", {})
 
     def content(self) -> dict[str, Any]:
-        failure = {"lec": None, "sizes": {}, "error": self.error} if self.error else {}
+        failure: dict[str, Any] = {"lec": None, "sizes": {}, "error": self.error} if self.error else {}
         return {"settings": self.settings} | self.figures | failure
 
 

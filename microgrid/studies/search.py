@@ -99,7 +99,8 @@ def search(
     """The cheapest allowed point found in at most `most_runs` calls of `cost`.
 
     Nelder and Mead's simplex stalls on kinks, so it starts again from the best point, turned at random and
-    at several widths, until that gains nothing. Whole units are then tried one up and one down.
+    at several widths, until that gains nothing. Each part is then tried at its least, where a simplex seldom
+    lands, and whole units one up and one down.
     """
     scale = np.maximum.reduce([start, space.typical / 2, 2 * space.unit])
     known: dict[tuple[float, ...], float] = {}
@@ -147,9 +148,14 @@ def search(
     every_axis = np.eye(len(start))
     with suppress(_OutOfRuns):
         cost_near(start)
+        for axis in every_axis[: len(space.parts)]:
+            cost_near(np.where(axis, space.lowest, start))
         widths, fruitless = itertools.cycle((0.25, 1.0, 0.05)), 0
         while fruitless < _FRUITLESS_RESTARTS:
             fruitless = 0 if gains(descend, best()[0], next(widths), every_axis) else fruitless + 1
+        for axis in every_axis[: len(space.parts)]:
+            if (point := best()[0]) @ axis > space.lowest @ axis:
+                descend(np.where(axis, space.lowest, point), 0.1, every_axis[:, axis == 0])
         moves = [sign * move for move in np.diag(space.unit) if move.any() for sign in (1, -1)]
         while any(gains(descend, best()[0] + move, 0.1, every_axis[:, space.unit == 0]) for move in moves):
             pass

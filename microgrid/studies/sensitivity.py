@@ -24,9 +24,9 @@ LOST_LOAD_COST = "project.lost_load_cost"
 UNSERVED_CAP = "requirements.max_unserved_share"
 LOST_LOAD_COSTS = (0.1, 0.3, 0.5, 1.0, 2.0, 5.0)
 UNSERVED_SHARES = (0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001, 0.0001)
-_UNCERTAIN = ("cost_per_kw", "cost_per_kwh", "fuel_price_per_litre", "running_cost_per_kwh", "value_per_kwh")
-_UNCERTAIN += ("import_price", "export_price", "demand_charge_per_kw_month", "series", "output")
-_UNCERTAIN += ("discount_rate", "lost_load_cost", "fixed_cost")
+_UNCERTAIN = {"cost_per_kw", "cost_per_kwh", "fuel_price_per_litre", "running_cost_per_kwh", "value_per_kwh"}
+_UNCERTAIN |= {"import_price", "export_price", "demand_charge_per_kw_month", "series", "output"}
+_UNCERTAIN |= {"discount_rate", "lost_load_cost", "fixed_cost"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,5 +1,6 @@
 """Where jobs run: in this process, in local worker processes, or on a Dask cluster."""
 
+import multiprocessing
 import os
 import signal
 import sys
@@ -9,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, CancelledError, Future
 from typing import Any
 
-from microgrid.errors import InputError
+from microgrid.errors import InputError, MicrogridError
 
 IDLE_SECONDS = 60  # a local worker waits this long for the next study
 CONNECT_SECONDS = 10
@@ -36,6 +37,9 @@ def _start_worker() -> None:
     # The parent alone answers Ctrl-C and draws progress.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115, PTH123
+    # A worker starts no process. Under any other method, libraries' locks leak when it is killed.
+    if "fork" in multiprocessing.get_all_start_methods():
+        multiprocessing.set_start_method("fork", force=True)
 
 
 class Processes(Workers):
@@ -103,7 +107,7 @@ class Cluster(Workers):
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         if self._client.status != "running":
-            raise InputError("The connection to the Dask scheduler was lost.")
+            raise MicrogridError("The connection to the Dask scheduler was lost.")
         with warnings.catch_warnings():
             # A site travels with its job, so that workers need no shared disk.
             warnings.filterwarnings("ignore", "Sending large graph")

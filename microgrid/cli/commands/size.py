@@ -42,7 +42,7 @@ def size(
 ) -> None:
     """Find the sizes with the least levelised energy cost (LEC)."""
     if controller is not None:
-        unused = {"--robust": robust or None, "--workers": workers, "--scheduler": scheduler}
+        unused: dict[str, Any] = {"--robust": robust or None, "--workers": workers, "--scheduler": scheduler}
         _refuse(unused | {"A folder of sites": site_file.is_dir() or None}, "does not go with --controller")
         from microgrid.studies.controller_sizing import learner_named, size_for_controller
 
