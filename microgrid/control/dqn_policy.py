@@ -34,6 +34,11 @@ class Head(NamedTuple):
     output_bias: np.ndarray
 
 
+class Exploration(NamedTuple):
+    forced: np.ndarray  # each step's action, or `GREEDY` to leave it to the network
+    jumps_kwh: np.ndarray  # step x store: a level to put it at before the step, or NaN
+
+
 class Episode(NamedTuple):
     states: np.ndarray
     actions: np.ndarray
@@ -110,20 +115,17 @@ class DQNPolicy(Policy):
         _forward(self._head, self._first_sums(row[None])[0], state, *layers)
         return layers[-1]
 
-    def play(self, run: Run, table: np.ndarray, forced: np.ndarray) -> Episode:
-        """Run every step. `forced` gives each one's action, or `GREEDY` to leave it to the network."""
-        episode = Episode(
-            np.empty((len(table), len(self.inputs.state)), np.float32),
-            forced.copy(),
-            np.zeros(len(table) + 1),
-        )
-        sums, month = self._first_sums(table), run.period.month
-        _play(run.arrays, month, self.inputs.gauges, self._actions, self._head, sums, *episode)
+    def play(self, run: Run, table: np.ndarray, exploration: Exploration) -> Episode:
+        """Run every step. `table` is `Inputs.table`."""
+        states = np.empty((len(table), len(self.inputs.state)), np.float32)
+        episode = Episode(states, exploration.forced.copy(), np.zeros(len(table) + 1))
+        network = (self.inputs.gauges, self._first_sums(table), self._head)
+        _play(run.arrays, run.period.month, network, self._actions, exploration.jumps_kwh, episode)
         return episode
 
     def drive(self, run: Run) -> None:
         table = self.inputs.table(run.period, run.production_kw, self.forecast)
-        self.play(run, table, np.full(len(table), GREEDY))
+        self.play(run, table, Exploration(np.full(len(table), GREEDY), np.full_like(run.levels_kwh, np.nan)))
 
     def decider(self) -> Callable[[Measurement], np.ndarray]:
         observe = self.inputs.observer()
@@ -188,21 +190,16 @@ def _forward(head: Any, first_sums: Any, state: Any, first: Any, second: Any, q_
 
 
 @compiled
-def _play(
-    arrays: Any,
-    month: Any,
-    gauges: Any,
-    actions: Any,
-    head: Any,
-    first_sums: Any,
-    states: Any,
-    taken: Any,
-    peaks_kw: Any,
-) -> None:
+def _play(arrays: Any, month: Any, network: Any, actions: Any, jumps_kwh: Any, episode: Any) -> None:
     stores, generators, conditions, production, flows, levels = arrays
+    gauges, first_sums, head = network
+    states, taken, peaks_kw = episode
     commands_kw = np.empty(flows.shape[1] - 1)
     first, second, q_values = _blank_layers(head)
     for t in range(len(conditions)):
+        for index in range(len(stores)):
+            if not np.isnan(jumps_kwh[t, index]):
+                levels[t, index] = jumps_kwh[t, index]
         read_state(gauges, levels[t], peaks_kw[t], states[t])
         if taken[t] == GREEDY:
             _forward(head, first_sums[t], states[t], first, second, q_values)
