@@ -34,7 +34,8 @@ BID = np.dtype(
         )
     ]
 )
-_JUST_UNDER = 0.999  # so that load is never shed to spare a store that would owe the same
+JUST_UNDER = 0.999  # so that load is never shed to spare a store that would owe the same
+_NEAR_THE_LOAD = 1.5
 _MOST_TRADES = 1000
 
 
@@ -60,9 +61,9 @@ def _store_bid(
     after_kwh = idle_kwh - kw * kwh_per_kw
     worth, bottom, top = _cell_span(axis, curve, after_kwh)
     if after_kwh < axis.owed_below:
-        worth, top = max(worth, _JUST_UNDER * store.refill_cost_per_kwh), min(top, axis.owed_below)
+        worth, top = max(worth, JUST_UNDER * store.refill_cost_per_kwh), min(top, axis.owed_below)
     elif after_kwh > axis.spare_above:
-        worth, bottom = store.value_per_kwh + (1 - _JUST_UNDER) * worth, max(bottom, axis.spare_above)
+        worth, bottom = store.value_per_kwh + (1 - JUST_UNDER) * worth, max(bottom, axis.spare_above)
     else:
         bottom, top = max(bottom, axis.owed_below), min(top, axis.spare_above)
     if kw > 0.0:
@@ -75,7 +76,7 @@ def _store_bid(
 @compiled_inner
 def _bid_at(market: Any, index: int, kw: float) -> tuple[float, float, float]:
     """A flow's price at this power, and the powers between which it holds."""
-    stores, terms, now, axes, curves, state, bids = market
+    stores, terms, now, production_kw, axes, curves, state, bids = market
     hours, peak = terms.step_hours, len(stores)
     if index < peak:
         return _store_bid(stores[index], axes[index], curves[index], state[index], hours, kw)
@@ -84,8 +85,12 @@ def _bid_at(market: Any, index: int, kw: float) -> tuple[float, float, float]:
             return now.export_price * hours, -inf, 0.0
         if kw < state[peak]:
             return now.import_price * hours, 0.0, state[peak]
+        # A peak near the load may well be outdone later in the month. One far above it pays in full.
+        near_kw = _NEAR_THE_LOAD * now.load_kw - production_kw
+        if kw > near_kw:
+            return now.import_price * hours + axes[peak].most_price, max(near_kw, state[peak]), inf
         peak_price, bottom, top = _cell_span(axes[peak], curves[peak], kw)
-        return now.import_price * hours + peak_price, max(bottom, state[peak]), top
+        return now.import_price * hours + peak_price, max(bottom, state[peak]), min(top, near_kw)
     if index == len(bids) - 2:
         ordinary_kw = now.load_kw - now.critical_kw
         if kw < ordinary_kw:
@@ -121,9 +126,9 @@ def _best_bids(bids: Any, but: int) -> tuple[int, float, int, float]:
 
 
 @compiled_inner
-def _trade(market: Any, production_kw: float) -> float:
+def _trade(market: Any) -> float:
     """Balance the bus within each flow's limits, trade while it pays, and return the cost."""
-    now, bids = market[2], market[-1]
+    now, production_kw, bids = market[2], market[3], market[-1]
     tiny_kw = 1e-8 * (1.0 + now.load_kw + production_kw)
     short_kw, cost = now.load_kw - production_kw, 0.0
     bids[-1].least_kw = -production_kw
@@ -175,9 +180,12 @@ def _commit(generator: Any, bid: Any, units: float, per_kw: float) -> float:
 
 
 @compiled_inner
-def choose_commands(market: Any, generators: Any, production_kw: float, commands_kw: Any) -> None:
-    """`market` is (stores, terms, now, axes, curves, state, bids); `state` is the levels, then the peak."""
-    stores, terms, now, _, _, state, bids = market
+def choose_commands(market: Any, generators: Any, commands_kw: Any) -> None:
+    """`market` is (stores, terms, now, production, axes, curves, state, bids).
+
+    Its `state` is the stores' levels, then the month's peak so far.
+    """
+    stores, terms, now, _, _, _, state, bids = market
     first, per_kw = len(stores), now.escalation * terms.step_hours
     for index in range(first):
         bids[index].least_kw = -most_charge_kw(stores[index], state[index])
@@ -193,11 +201,11 @@ def choose_commands(market: Any, generators: Any, production_kw: float, commands
     if now.export_price > now.import_price and grid.least_kw < 0.0 < grid.most_kw:
         # Trading would stay on whichever side of the meter it began, so both are tried.
         grid.least_kw = 0.0
-        buying = _trade(market, production_kw)
+        buying = _trade(market)
         grid.least_kw, grid.most_kw = -now.export_limit_kw, 0.0
-        if buying < _trade(market, production_kw):
+        if buying < _trade(market):
             grid.least_kw, grid.most_kw = 0.0, now.import_limit_kw
-    _trade(market, production_kw)
+    _trade(market)
 
     # So far generators ran at any power. Each now gets the whole number of units just below or above.
     for rank in range(len(generators)):
@@ -208,9 +216,9 @@ def choose_commands(market: Any, generators: Any, production_kw: float, commands
             fewer, more = floor(units + 1e-6), ceil(units - 1e-6)
             cost = _commit(generator, bid, fewer, per_kw)
             if more > fewer:
-                cost += _trade(market, production_kw)
-                if cost < _commit(generator, bid, more, per_kw) + _trade(market, production_kw):
+                cost += _trade(market)
+                if cost < _commit(generator, bid, more, per_kw) + _trade(market):
                     _commit(generator, bid, fewer, per_kw)
-                    _trade(market, production_kw)
+                    _trade(market)
     for index in range(len(commands_kw)):
         commands_kw[index] = bids[index].kw

@@ -12,7 +12,7 @@ from microgrid.control.live import FORECAST_HOURS, Measurement
 from microgrid.model.period import Period
 from microgrid.simulator.jit import compiled
 
-MEMORY_HOURS = (2.0, 6.0, 24.0, 96.0)
+MEMORY_HOURS = (2.0, 6.0, 24.0, 96.0, 336.0)
 PRICE_HOURS = (1.0, 2.0, 4.0, 8.0, 12.0, 18.0, float(PRICES_AHEAD_HOURS))
 _REMEMBERED = 4  # load, production, clear-sky production, outage
 _MOST_DEVIATIONS = 5.0

@@ -57,9 +57,16 @@ def price_axes(networks: Any, axes: Any, world: Any, state: Any, inputs: Any, cu
         axis, logits = axes[index], scratch[2]
         _layer(inputs, weight_1[network], bias_1[network], scratch[0], 0.0)
         _layer(scratch[0], weight_2[network], bias_2[network], scratch[1], 0.0)
-        _layer(scratch[1], weight_3[network], bias_3[network], logits, -30.0)
+        _layer(scratch[1], weight_3[network], bias_3[network], logits, -np.inf)
+        # The outputs are the middle cell's logit and the steps from there, so a store's curve always falls
+        # and the peak's always rises.
+        middle, sign = cells // 2, 1.0 if index == len(axes) - 1 else -1.0
+        for cell in range(middle + 1, cells):
+            logits[cell] = logits[cell - 1] + sign * abs(logits[cell])
+        for cell in range(middle - 1, -1, -1):
+            logits[cell] = logits[cell + 1] - sign * abs(logits[cell])
         for cell in range(cells):
-            share = 1 / (1 + exp(-logits[cell]))
+            share = 1 / (1 + exp(-max(logits[cell], -30.0)))
             curves[index, cell] = axis.least_price + (axis.most_price - axis.least_price) * share
         logit = logits[cell_of(axis, cells, state[index])]
         inputs[len(world) + STATE_INPUTS * network + 2] = min(max(logit / 3, -4.0), 2.0)

@@ -42,9 +42,17 @@ def play(
             axes[index].owed_below = owed_kwh[index] - later_steps * refill_kwh[index]
             axes[index].spare_above = owed_kwh[index] + later_steps * drain_kwh[index]
         now, state = conditions[t], states[t]
-        price_axes(networks, axes, world[t], state, inputs[kept], curves[kept])
-        market = (stores, terms[0], now, axes, curves[kept], state, bids)
-        choose_commands(market, generators, production_kw[t], commands_kw)
+        market = (stores, terms[0], now, production_kw[t], axes, curves[kept], state, bids)
+        # A higher peak makes stored energy worth less, so the stores are priced again as it rises.
+        assumed = states[t + 1]
+        for index in range(peak + 1):
+            assumed[index] = state[index]
+        for _ in range(curves.shape[2] + 1):
+            price_axes(networks, axes, world[t], assumed, inputs[kept], curves[kept])
+            choose_commands(market, generators, commands_kw)
+            assumed[peak] += axes[peak].cell
+            if bids[GRID].kw <= assumed[peak]:
+                break
         step(stores, generators, now, production_kw[t], state, commands_kw, flows_kw[t], states[t + 1])
         states[t + 1, peak] = 0.0 if ends_month[t] else max(state[peak], flows_kw[t, GRID])
 

@@ -58,14 +58,16 @@ class SyntheticYears:
 
     All sources share blocks of days from the same season, each day scaled by up to 15 %, but never past
     the highest output seen. Load, outages and market prices share other blocks, which keep their weekdays.
-    A tariff stays on its dates.
+    A tariff stays on its dates. `calendar` gives the draws the span of another period, which holds this one.
     """
 
-    def __init__(self, period: Period) -> None:
-        day_steps = period.steps_per_day
+    def __init__(self, period: Period, calendar: Period | None = None) -> None:
+        day_steps, calendar = period.steps_per_day, calendar or period
+        first, last = calendar.steps.min(), calendar.steps.max()
         steps, first_use = np.unique(period.steps, return_index=True)
-        self._skipped = round(float(period.hour_of_day[first_use[0]]) / period.step_hours) % day_steps
-        midnight = steps[0] - self._skipped
+        first_hour = float(calendar.hour_of_day[calendar.steps.argmin()])
+        self._skipped = round(first_hour / period.step_hours) % day_steps
+        midnight = first - self._skipped
         days, starts, lengths = np.unique((steps - midnight) // day_steps, True, return_counts=True)
         real_days = days[lengths == day_steps]
         if not len(real_days):
@@ -77,9 +79,9 @@ class SyntheticYears:
         headroom = day_peak.max(axis=1, keepdims=True) / np.maximum(day_peak, 1e-12) - 1
         self._swing = np.clip(headroom, 0.0, DAILY_SWING)
 
-        count = min(steps[-1] + 1 - steps[0], round(HOURS_PER_YEAR / period.step_hours))
+        count = min(last + 1 - first, round(HOURS_PER_YEAR / period.step_hours))
         weight = np.full(count, HOURS_PER_YEAR / (count * period.step_hours))
-        self._blank = replace(period, steps=steps[0] + np.arange(count), weight=weight, project_year=None)
+        self._blank = replace(period, steps=first + np.arange(count), weight=weight, project_year=None)
         self._shared = {name: getattr(self._blank, name) for name in _CALENDAR}
         self._shared["day_marks"] = period.day_marks
 

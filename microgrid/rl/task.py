@@ -119,7 +119,7 @@ def make_task(
     if validation_years is None:
         # Blocks laid end to end would rush through the seasons, and no tank would have a winter to last.
         rng = np.random.default_rng(0)
-        validation, validation_forecast = _draw(SyntheticYears(validation), validation, fitted, rng)
+        validation, validation_forecast = _draw(SyntheticYears(validation, whole), validation, fitted, rng)
     plant, start_notes = with_starts(site, validation, whole)
     notes = [*training.notes, note, *start_notes, *_not_learned(site)]
     return TrainingTask(

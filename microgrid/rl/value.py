@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from microgrid.control.value_network import LAYERS, STATE_INPUTS, learned_axes
+from microgrid.control.value_network import LAYERS, learned_axes
 from microgrid.control.value_policy import AXIS_KEYS, Player, ValuePolicy
 from microgrid.errors import InputError
 from microgrid.rl.keeper import Keeper
 from microgrid.rl.task import TrainingTask
 from microgrid.rl.value_episodes import episodes
+from microgrid.rl.value_networks import Networks
 from microgrid.rl.value_setup import first_shares, make_axes, make_observer, make_paces
 from microgrid.rl.value_targets import look_back
 
@@ -22,40 +23,6 @@ _ROUNDS_REMEMBERED = 4
 _UPDATES_PER_ROUND = 100
 _BATCH = 512
 _AVERAGED_SHARE = 0.15
-
-
-class Networks(torch.nn.Module):
-    """One network for each learned axis, run side by side. Each gives a logit for every cell."""
-
-    def __init__(self, axes: np.ndarray, shares: np.ndarray, known: int, width: int, cells: int) -> None:
-        super().__init__()
-        count = len(axes)
-        sizes = [(known + STATE_INPUTS * count, width), (width, width), (width, cells)]
-        self.layers = torch.nn.ParameterList()
-        for inputs, outputs in sizes:
-            self.layers.append(torch.randn(count, inputs, outputs) / math.sqrt(inputs))
-            self.layers.append(torch.zeros(count, 1, outputs))
-        self.layers[-2].data *= 0.1
-        self.layers[-1].data += torch.logit(torch.tensor(shares, dtype=torch.float32))[:, None, None]
-        # A curve does not depend on its own level, and only a fast axis reads the slow ones' prices.
-        self.sees = torch.ones(count, sizes[0][0], 1)
-        for network, is_fast in enumerate(axes["is_fast"]):
-            self.sees[network, known + 2 :: STATE_INPUTS, 0] = torch.tensor(is_fast & ~axes["is_fast"])
-            self.sees[network, known + STATE_INPUTS * network :][:STATE_INPUTS] = 0.0
-        # Neighbouring cells share what they learn. A slow axis has a target in one cell at a time.
-        reach = torch.tensor(np.where(axes["is_fast"], 0.5, 1.5), dtype=torch.float32)[:, None, None]
-        apart = torch.arange(cells) - torch.arange(cells)[:, None]
-        self.smoothing = torch.softmax(-0.5 * (apart / reach) ** 2, dim=1)
-
-    def folded(self) -> list[torch.Tensor]:
-        """The `LAYERS` of plain networks that do the same."""
-        first, *middle, last, bias = self.layers
-        return [first * self.sees, *middle, last @ self.smoothing, bias @ self.smoothing]
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        weight_1, bias_1, weight_2, bias_2, weight_3, bias_3 = self.folded()
-        hidden = torch.baddbmm(bias_1, inputs.expand(len(weight_1), -1, -1), weight_1).relu_()
-        return torch.baddbmm(bias_3, torch.baddbmm(bias_2, hidden, weight_2).relu_(), weight_3)
 
 
 def learn(
@@ -72,7 +39,7 @@ def learn(
     rng = np.random.default_rng(task.seed)
     axes, observer = make_axes(task, cells), make_observer(task)
     learned, paces = learned_axes(axes), make_paces(task, axes)
-    networks = Networks(axes[learned], first_shares(task, axes)[learned], len(observer.names), width, cells)
+    networks = Networks(axes, first_shares(task, axes), len(observer.names), width, cells)
     details = {
         "inputs": observer.names,
         "scaling": {key: getattr(observer, key).tolist() for key in ("mean", "spread", "usual_prices")},
@@ -135,18 +102,9 @@ def _experience(
 
 
 def _fit(networks: Networks, optimiser: torch.optim.Optimizer, memory: Any, rng: np.random.Generator) -> None:
-    """Logistic loss: its minimum is the mean return, and it is as exact for small prices as for large."""
     for _ in range(_UPDATES_PER_ROUND):
-        picks = [rng.integers(len(inputs), size=_BATCH // len(memory)) for inputs, _ in memory]
-        inputs, targets = (
-            torch.from_numpy(
-                np.concatenate([kept[part].take(at, axis=0) for kept, at in zip(memory, picks, strict=True)])
-            )
-            for part in (0, 1)
-        )
-        logits = networks(inputs)
+        picks = [(kept, rng.integers(len(kept[0]), size=_BATCH // len(memory))) for kept in memory]
+        inputs, targets = (np.concatenate([kept[part].take(at, 0) for kept, at in picks]) for part in (0, 1))
         optimiser.zero_grad()
-        shares = logits.detach().sigmoid()
-        slope = (shares - targets.transpose(0, 1)).nan_to_num_(0.0)
-        logits.backward(slope)
+        networks.backward(torch.from_numpy(inputs), torch.from_numpy(targets))
         optimiser.step()

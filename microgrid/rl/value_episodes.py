@@ -1,37 +1,85 @@
-"""An endless supply of episodes, cut from synthetic years."""
+"""An endless supply of episodes, cut from synthetic years that are varied further than a risk study's.
 
+One year of data holds one winter. A network that saw only its days would learn that winter by heart.
+"""
+
+import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
+from microgrid.control.forecast import Supplied
 from microgrid.control.value_inputs import Observer, calendar_of, empty_memory, period_signals
+from microgrid.model.period import Period
 from microgrid.model.ratings import production_kw
 from microgrid.rl.task import TrainingTask
 
 _EPISODE_DAYS = 61
+_EPISODE_DAYS_WITH_PEAK = 7
 _PRICE_LEVEL_SPREAD = 0.3
+_SPELL_SPREAD = 0.3
+_SPELL_DAYS = 15
+_SOLSTICE_DAY = 172
+_LEAST_LIKENESS = 0.85
 
 
 def episodes(task: TrainingTask, observer: Observer, rng: np.random.Generator) -> Iterator[tuple]:
     """Each is the `series` that `value_policy.play` takes."""
-    calendar = None
+    # The policy soon leaves a low peak behind, so only many fresh starts show what one is worth.
+    days = _EPISODE_DAYS_WITH_PEAK if task.card.demand_charge_per_kw_month else _EPISODE_DAYS
+    first, _ = task.draw(rng)
+    calendar, count, is_ring = calendar_of(first), len(first), first.years > 0.99
+    ends_month = np.diff(first.month, append=first.month[-1]) != 0
+    ends_month[-1] = is_ring and first.stamps[0].day == 1
+    clear_kw = observer.clear_kw[np.minimum(first.day_of_year, 365) - 1, first.hour_of_day.astype(int)]
+    mirrored = _mirror(task, first, observer.clear_kw) if is_ring else None
     while True:
         year, forecast = task.draw(rng)
-        calendar = calendar_of(year) if calendar is None else calendar
+        produced_kw = production_kw(task.plant, year)
+        if not isinstance(forecast, Supplied):
+            if mirrored is not None and rng.random() < 0.5:
+                produced_kw = produced_kw[mirrored]
+            produced_kw = _with_spells(produced_kw, clear_kw, year.steps_per_day, rng)
         # Next year's prices will stand at another level.
         level = np.exp(rng.normal(0, _PRICE_LEVEL_SPREAD))
         for name, varies in zip(("import_price", "export_price"), observer.usual_prices, strict=True):
             year.conditions[name] *= level if varies else 1.0
-        produced_kw = production_kw(task.plant, year)
         world = observer.inputs(period_signals(year, calendar, produced_kw, forecast), empty_memory())
-        series = (
-            year.conditions,
-            produced_kw,
-            world,
-            np.diff(year.month, append=year.month[-1] + (year.years > 0.99)) != 0,
-        )
         # A whole year is a ring, so that December learns from January.
-        steps = np.roll(np.arange(len(year)), -rng.integers(len(year)) if year.years > 0.99 else 0)
-        pieces = np.array_split(steps, max(1, round(365 * year.years / _EPISODE_DAYS)))
+        steps = np.roll(np.arange(count), rng.integers(count) * is_ring)
+        pieces = np.array_split(steps, max(1, round(365 * year.years / days)))
         for piece in rng.permutation(len(pieces)):
-            yield tuple(each.take(pieces[piece], axis=0) for each in series)
+            yield tuple(
+                each.take(pieces[piece], 0) for each in (year.conditions, produced_kw, world, ends_month)
+            )
+
+
+def _mirror(task: TrainingTask, year: Period, clear_kw: np.ndarray) -> np.ndarray | None:
+    """The steps that run a year backwards about the solstice's noon, if its sun looks the same that way."""
+    if any(source.kind != "pv" for source in task.plant.sources):
+        return None
+    produced_kw = production_kw(task.plant, year)
+    by_day, by_hour = clear_kw.sum(axis=1), clear_kw.sum(axis=0)
+    if not (np.ptp(by_day) > 1e-6 * by_day.max() and np.ptp(by_hour) > 0 and produced_kw.any()):
+        return None
+    noon = np.average(year.hour_of_day, weights=produced_kw)
+    for profile, middle in ((by_day, _SOLSTICE_DAY - 1), (by_hour, noon)):
+        backwards = profile[(round(2 * middle) - np.arange(len(profile))) % len(profile)]
+        if np.corrcoef(profile, backwards)[0, 1] < _LEAST_LIKENESS:
+            return None
+    midnight = np.argmin(abs(year.day_of_year - _SOLSTICE_DAY) + year.hour_of_day / 24)
+    return (round(2 * (midnight + noon / year.step_hours)) - np.arange(len(year))) % len(year)
+
+
+def _with_spells(
+    produced_kw: np.ndarray, clear_kw: np.ndarray, day_steps: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Some weeks made duller and others brighter. No output and full output stay as they are."""
+    noise = rng.standard_normal(len(produced_kw) // day_steps + 1 + 8 * _SPELL_DAYS)
+    spells = gaussian_filter1d(noise, _SPELL_DAYS, mode="wrap") * math.sqrt(
+        2 * math.sqrt(math.pi) * _SPELL_DAYS
+    )
+    power = np.repeat(np.exp(_SPELL_SPREAD * spells), day_steps)[: len(produced_kw)]
+    full_kw = np.maximum(clear_kw, produced_kw) + 1e-12
+    return full_kw * (np.maximum(produced_kw, 0.0) / full_kw) ** power

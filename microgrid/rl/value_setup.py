@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+import pandas as pd
 
-from microgrid.control.merit_order import AXIS
+from microgrid.control.merit_order import AXIS, JUST_UNDER
 from microgrid.control.value_inputs import (
     NAMES,
     Observer,
@@ -19,12 +20,12 @@ from microgrid.rl.task import TrainingTask
 from microgrid.rl.value_targets import PACE
 
 _FAST_HOURS = 100  # a battery that holds less than this much of the mean load is fast
-_FAST_TRACE_HOURS = 20
+_FAST_TRACE_HOURS = 8
 _PEAK_TRACE_HOURS = 72
 _SLOW_TRACE_HOURS = 720
 _FADE_HOURS = 3 * HOURS_PER_YEAR
 _LONGEST_UNSEEN_DAYS = 62  # with a longer gap in the year, the season would be guessed, so it is left out
-_JUST_UNDER = 0.999
+_WEEKLY = ("load_kw", "import_price", "export_price")
 
 
 def make_axes(task: TrainingTask, cells: int) -> np.ndarray:
@@ -47,10 +48,10 @@ def make_axes(task: TrainingTask, cells: int) -> np.ndarray:
             axis["low"], axis["cell"] = low, (high - low) / cells
             axis["least_price"] = min(conditions["import_price"].min(), 0.0) / part.charge_efficiency
             axis["most_price"] = max(
-                _JUST_UNDER * dearest * part.discharge_efficiency, 1.1 * part.value_per_kwh
+                JUST_UNDER * dearest * part.discharge_efficiency, 1.1 * part.value_per_kwh
             )
             axis["is_fast"] = store["is_battery"] and high - low < _FAST_HOURS * mean_load_kw
-    highest_kw = min(task.card.grid_limit_kw("import"), 1.1 * task.training.load_kw.max())
+    highest_kw = min(task.card.grid_limit_kw("import"), 1.1 * np.quantile(task.training.load_kw, 0.998))
     if task.card.demand_charge_per_kw_month and highest_kw:
         axes[-1]["cell"] = highest_kw / cells
         axes[-1]["most_price"] = task.card.demand_charge_per_kw_month * conditions["escalation"][0]
@@ -82,6 +83,22 @@ def has_seasons(task: TrainingTask) -> bool:
     return bool(np.diff(days, append=days[0] + 365).max() <= _LONGEST_UNSEEN_DAYS)
 
 
+def _has_weeks(task: TrainingTask) -> bool:
+    """Whether load, prices or outages follow the weekday. If not, it would only help to memorise the data."""
+    training = task.training
+    hour, days = training.hour_of_day.astype(int), len(training) / training.steps_per_day
+    hour_of_week = 24 * training.stamps.dayofweek.to_numpy() + hour
+    conditions = training.conditions
+    for values in (*(conditions[key] for key in _WEEKLY), conditions["import_limit_kw"] > 0):
+        series = pd.Series(values, dtype=float)
+        unusual = series - series.groupby(hour).transform("mean")
+        explained = unusual.groupby(hour_of_week).transform("mean").var()
+        # Chance alone explains six days' worth of the variance.
+        if explained > min(2 * 6 / days, 0.5) * unusual.var() + 1e-12 * series.var():
+            return True
+    return False
+
+
 def make_observer(task: TrainingTask) -> Observer:
     """The inputs that vary in the training data and can matter to this plant, scaled by those data."""
     training = task.training
@@ -93,7 +110,11 @@ def make_observer(task: TrainingTask) -> Observer:
     everything = Observer(training.step_hours, clear_kw, np.array(usual_prices), NAMES, blank, blank)
     rows = everything.unscaled(signals, empty_memory()).astype(float)
     mean, spread = rows.mean(axis=0), rows.std(axis=0)
-    unused = ["season"] * (not has_seasons(task)) + ["month"] * (not task.card.demand_charge_per_kw_month)
+    unused = (
+        ["week"] * (not _has_weeks(task))
+        + ["season"] * (not has_seasons(task))
+        + ["month"] * (not task.card.demand_charge_per_kw_month)
+    )
     is_used = (spread > 1e-4 * abs(mean) + 1e-9) & [not name.startswith(tuple(unused)) for name in NAMES]
     return everything._replace(
         names=[name for name, used in zip(NAMES, is_used, strict=True) if used],

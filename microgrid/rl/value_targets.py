@@ -38,11 +38,11 @@ def _total_at(axis: Any, totals: Any, level: float) -> float:
 
 
 @compiled_inner
-def _gain(market: Any, generators: Any, production_kw: float, totals: Any, scratch: Any) -> float:
+def _gain(market: Any, generators: Any, totals: Any, scratch: Any) -> float:
     """The worth of the state that a step reaches, less the step's cost."""
-    stores, terms, now, axes, _, state, _ = market
+    stores, terms, now, production_kw, axes, _, state, _ = market
     commands_kw, flows_kw, after = scratch
-    choose_commands(market, generators, production_kw, commands_kw)
+    choose_commands(market, generators, commands_kw)
     step(stores, generators, now, production_kw, state, commands_kw, flows_kw, after)
     peak = len(stores)
     after[peak] = max(state[peak], flows_kw[GRID])
@@ -94,10 +94,11 @@ def look_back(
                 continue
             cell = cell_of(axis, cells, states[t + 1, index] + 0.5 * pace.nudge)
             price = returns[index, 0] if t < len(conditions) - 1 else curve[cell]
-            targets[t, network, cell] = (price - axis.least_price) * per_price
+            share = (price - axis.least_price) * per_price
+            targets[t, network, cell] = min(max(share, 0.0), 1.0) if index == peak else share
             surprise[index] = pace.trace * (price - curve[cell])
 
-        market = (stores, terms[0], conditions[t], axes, curves[t], state, bids)
+        market = (stores, terms[0], conditions[t], production_kw[t], axes, curves[t], state, bids)
         unnudged = 0.0
         for network in range(len(learned)):
             index = learned[network]
@@ -113,7 +114,7 @@ def look_back(
                     state[index] = min(axis.low + replay * axis.cell, stores[index].capacity_kwh)
                 else:
                     state[index] += replay * nudge
-                gain = _gain(market, generators, production_kw[t], totals, scratch)
+                gain = _gain(market, generators, totals, scratch)
                 if axis.is_fast:
                     if replay:
                         returns[index, replay - 1] = (gain - before) / axis.cell
@@ -123,10 +124,9 @@ def look_back(
                     for other in range(len(axes)):
                         reached[other] = after[other]
                 else:
-                    for other in range(len(axes)):
-                        gain += (
-                            (-1 if other == peak else 1) * surprise[other] * (after[other] - reached[other])
-                        )
+                    # Only its own surprise is carried back. Those of two axes would feed each other.
+                    carried = min(max((after[index] - reached[index]) / nudge, 0.0), 1.0)
                     price = (-1 if index == peak else 1) * (gain - unnudged) / nudge
+                    price += carried * surprise[index]
                     lasting = stores[index].value_per_kwh if index < peak else 0.0
                     returns[index, 0] = lasting + pace.fade * (price - lasting)
