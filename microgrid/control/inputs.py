@@ -135,7 +135,7 @@ class Inputs:
     def _signals(
         self, conditions: np.ndarray, stamps: pd.DatetimeIndex, forecast_kw: Any, prices: Any
     ) -> dict[str, np.ndarray]:
-        signals = {}
+        signals: dict[str, np.ndarray] = {}
         if self.kind != "past":
             day, hour = stamps.day_of_year.to_numpy(), (stamps.hour + stamps.minute / 60).to_numpy()
             for name, turn in {"season": day / 365, "time_of_day": hour / 24}.items():

@@ -135,6 +135,7 @@ class MicrogridVectorEnv(_OnSite, VectorEnv):
     """`make_vector_env` describes the arguments."""
 
     metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    _has_started = False
 
     def __init__(
         self, site: Site | str | Path, years: Years = None, *, num_envs: int, **options: Any
@@ -145,7 +146,6 @@ class MicrogridVectorEnv(_OnSite, VectorEnv):
         spaces = self._set_up(self.num_envs, site, years, **options)
         self.single_observation_space, self.single_action_space = spaces
         self.observation_space, self.action_space = (batch_space(each, self.num_envs) for each in spaces)
-        self._has_started = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
