@@ -154,9 +154,8 @@ def main(arguments=None):
     table.insert(1, "cost sd", by_learner["cost"].std())
     for rate in ("steps/s", "samples/s"):
         table[f"our {rate} over its"] = table.loc["dqn", rate] / table[rate]
-    print(
-        f"\nYears {given.test_years}, forecast {given.forecast or 'none'}, bound {result.bound.operating_cost:.1f}"
-    )
+    bound = result.bound.operating_cost
+    print(f"\nYears {given.test_years}, forecast {given.forecast or 'none'}, bound {bound:.1f}")
     print(table.to_string(float_format="{:,.1f}".format, na_rep=""))
     if any(score.trained_on_test_data for score in result.policies):
         print("These years were used for training or validation, so the costs are optimistic.")
