@@ -39,7 +39,7 @@ class Measurement:
 
     @property
     def day_of_year(self) -> int:
-        return self.time.dayofyear
+        return self.time.day_of_year
 
 
 def _number(name: str, value: Any, lowest: float = -math.inf) -> float:
@@ -147,7 +147,7 @@ class LiveController:
             )
         prices = [_number(name, price) for price in np.ravel(given).tolist() or [None]]  # type: ignore[arg-type]
         published = 0 if usual is not None else round(PRICES_AHEAD_HOURS / self._plant.step_hours)
-        return np.array(prices[: 1 + published])
+        return np.array(prices[: 1 + published]) * self._plant.usual.get("escalation", 1.0)
 
     def _levels(self, given: Mapping[str, float]) -> np.ndarray:
         names, stores = self._plant.store_names, self._plant.ratings.stores

@@ -66,18 +66,21 @@ class Policy(Controller):
                 f"{self.name} was trained for another plant: {'; '.join(differences[:_MOST_DIFFERENCES])}. "
                 "Train a policy for this one, or give the site and --sizes that it was trained with."
             )
-        trained, asked = self.forecast, briefing.forecast
-        if trained is None:
-            return self
+        trained, asked, notes = self.forecast, briefing.forecast, list(self.notes)
+        here = PlantCard.of(briefing.plant, briefing.training).usual
+        for price in ("import_price", "export_price"):
+            if price in self.plant.usual and here.get(price) != self.plant.usual[price]:
+                notes.append(f"It was trained at another, flat, {price}, and does not plan for this one.")
         if asked is None and isinstance(trained, Supplied):
             raise InputError(
                 f"{self.name} was trained on the forecast in {trained.name}. Give a forecast for these "
                 "data, as in --forecast FILE."
             )
-        if asked is None or (asked.name == trained.name and not isinstance(asked, Supplied)):
-            return self
-        note = f"It was trained with the forecast {trained.name}, and runs here with {asked.name}."
-        return replace(self, forecast=asked, notes=(*self.notes, *[note] * (asked.name != trained.name)))
+        if trained and asked and asked.name != trained.name:
+            notes.append(f"It was trained with the forecast {trained.name}, and runs here with {asked.name}.")
+        elif not isinstance(trained, Supplied):
+            asked = trained
+        return replace(self, forecast=asked, notes=tuple(notes))
 
     @property
     def learning_curve(self) -> pd.DataFrame:

@@ -51,7 +51,7 @@ class Signals(NamedTuple):
 def calendar_of(period: Period) -> np.ndarray:
     stamps = period.stamps
     days_left = stamps.days_in_month - stamps.day
-    return np.column_stack([period.hour_of_day, period.day_of_year, stamps.dayofweek, days_left])
+    return np.column_stack([period.hour_of_day, period.day_of_year, stamps.day_of_week, days_left])
 
 
 def period_signals(
@@ -68,7 +68,7 @@ def period_signals(
 def measured_signals(seen: Measurement) -> Signals:
     time = seen.time
     return Signals(
-        np.array([[seen.hour_of_day, seen.day_of_year, time.dayofweek, time.days_in_month - time.day]]),
+        np.array([[seen.hour_of_day, seen.day_of_year, time.day_of_week, time.days_in_month - time.day]]),
         seen.conditions,
         np.array([seen.production_kw]),
         np.array([seen.forecast_kw or (0.0, 0.0)]),

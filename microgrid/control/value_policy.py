@@ -25,6 +25,7 @@ from microgrid.simulator.kernel import step
 from microgrid.simulator.run import Run
 
 AXIS_KEYS = ("low", "cell", "least_price", "most_price", "is_fast")
+_LOAD_KEYS = ("mean_load_kw", "highest_load_kw")
 
 
 @compiled_inner
@@ -69,7 +70,7 @@ class Player:
         self._input_count, self._cells = layers[0].shape[1], layers[-1].shape[2]
         scratch = np.zeros((3, max(layers[0].shape[2], self._cells)), np.float32)
         self.networks = (learned_axes(self.axes), *layers, scratch)
-        self._mean_load_kw = policy.details["mean_load_kw"]
+        self._mean_load_kw, self._highest_load_kw = (policy.details[key] for key in _LOAD_KEYS)
 
     def play(
         self,
@@ -94,7 +95,8 @@ class Player:
             stores["floor_kwh"],
         )
         refill_kw = np.minimum(stores["charge_limit_kw"], self._mean_load_kw) / 2 + 1e-12
-        drain_kw = np.minimum(stores["discharge_limit_kw"], self._mean_load_kw) + 1e-12
+        use_kw = np.where(stores["is_battery"], self._highest_load_kw, self._mean_load_kw)
+        drain_kw = np.minimum(stores["discharge_limit_kw"], use_kw) + 1e-12
         pace = refill_kw * stores["kwh_per_charge_kw"], drain_kw * stores["kwh_per_discharge_kw"]
         ending = (float(steps_left), owed_kwh, *pace)
         play(self.plant, self.networks, series, ending, states, inputs, curves, flows_kw)
@@ -134,7 +136,8 @@ class ValuePolicy(Policy):
             and (observer.clear_kw.shape, observer.usual_prices.shape) == ((365, 24), (2,))
             and len(axes) == len(self.plant.ratings.stores) + 1
             and all(np.isfinite(axes[key]).all() for key in AXIS_KEYS)
-            and min(cells, axes["cell"].min(), self.details["mean_load_kw"], *observer.spread) > 0
+            and min(cells, axes["cell"].min(), *(self.details[key] for key in _LOAD_KEYS), *observer.spread)
+            > 0
         ):
             raise ValueError("its networks do not fit its inputs and its plant")
 

@@ -40,9 +40,9 @@ class Keeper:
         if not math.isfinite(cost):
             return math.inf
         row = {self._unit: self._round, "seconds": time.perf_counter() - self._began, "validation_cost": cost}
+        self._curve.append(row | {name: float(figure) for name, figure in figures.items()})
         if cost < self.best_cost:
             self.best, self.best_cost = policy, cost
-        self._curve.append(row | {name: float(figure) for name, figure in figures.items()})
         if self._bar is not None:
             self._bar.set_postfix_str(f"validation cost {cost:,.1f}, best {self.best_cost:,.1f}", False)
         return cost

@@ -21,7 +21,7 @@ from microgrid.rl.value_targets import look_back
 _HOURS_PER_ROUND = 3 * 8760
 _ROUNDS_REMEMBERED = 4
 _UPDATES_PER_ROUND = 100
-_BATCH = 512
+_BATCH = 1024
 _AVERAGED_SHARE = 0.15
 
 
@@ -31,7 +31,7 @@ def learn(
     rounds: int = 60,
     width: int = 64,
     cells: int = 24,
-    learning_rate: float = 0.003,
+    learning_rate: float = 0.006,
 ) -> None:
     """Each round plays new synthetic episodes, works out their targets, and fits the networks to them."""
     _check_ranges(rounds=(rounds, 1, 10_000), width=(width, 4, 512), cells=(cells, 4, 200))
@@ -45,6 +45,7 @@ def learn(
         "scaling": {key: getattr(observer, key).tolist() for key in ("mean", "spread", "usual_prices")},
         "axes": [{key: axis[key].item() for key in AXIS_KEYS} for axis in axes],
         "mean_load_kw": float(task.training.load_kw.mean()),
+        "highest_load_kw": float(task.training.load_kw.max()),
     }
 
     def as_policy(layers: list[torch.Tensor]) -> ValuePolicy:

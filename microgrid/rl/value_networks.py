@@ -7,7 +7,7 @@ import torch
 
 from microgrid.control.value_network import STATE_INPUTS, learned_axes
 
-_STEP_SCALE = 6.0  # an output of 1 for every step moves the logit this much over the whole axis
+_STEP_SCALE = 10.0  # an output of 1 for every step moves the logit this much over the whole axis
 _SHARED_CELLS = 1.5
 _LOGITS = (-16.0, 6.0)
 

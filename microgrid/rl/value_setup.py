@@ -87,7 +87,7 @@ def _has_weeks(task: TrainingTask) -> bool:
     """Whether load, prices or outages follow the weekday. If not, it would only help to memorise the data."""
     training = task.training
     hour, days = training.hour_of_day.astype(int), len(training) / training.steps_per_day
-    hour_of_week = 24 * training.stamps.dayofweek.to_numpy() + hour
+    hour_of_week = 24 * training.stamps.day_of_week.to_numpy() + hour
     conditions = training.conditions
     for values in (*(conditions[key] for key in _WEEKLY), conditions["import_limit_kw"] > 0):
         series = pd.Series(values, dtype=float)
