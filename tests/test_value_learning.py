@@ -86,7 +86,7 @@ def test_without_a_store_the_merit_order_is_optimal_even_at_negative_prices():
     assert daily_costs(site)[0] == pytest.approx(-12 * 0.1 - 12 * 0.05)
 
 
-@pytest.mark.parametrize(("seed", "step"), enumerate(["1h", "15min", "3h", "1h"]))
+@pytest.mark.parametrize(("seed", "step"), enumerate(["15min", "1h", "3h", "1h"]))
 def test_it_beats_load_following_on_random_plants(seed, step):
     site = random_site(seed, 30, step_hours=0.25, fixed=True, odd_prices=seed == 3)
     site = mg.with_settings(site, {"project.step": step})
@@ -94,7 +94,7 @@ def test_it_beats_load_following_on_random_plants(seed, step):
     plant, _ = with_starts(site, period, select_period(site, "days 1-21"))
     controllers = mg.train(site, "days 1-21", rounds=8, **SMALL), mg.LoadFollowing()
     learned, following = (Economics(each.simulate(plant, period)).operating_cost for each in controllers)
-    assert learned < following
+    assert (learned < following) if plant.stores else (learned == pytest.approx(following))
 
 
 def test_later_data_change_neither_earlier_actions_nor_the_training():

@@ -1,7 +1,7 @@
 """What a policy remembers of its plant: enough to run it without a site file, and to refuse another."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -118,7 +118,7 @@ class PlantCard:
             )
             for name, dtype in _RECORDS.items()
         }
-        card = cls(**document | {"ratings": Ratings(**tables)})
+        card = replace(cls(**document), ratings=Ratings(**tables))
         stores, generators, terms = card.ratings
         is_ranked = sorted(generators["merit_order"]) == list(range(len(generators)))
         if len(card.command_names) != len(stores) + len(generators) + 2 or len(terms) != 1 or not is_ranked:

@@ -130,7 +130,7 @@ def _describe(
         row[9] = days_left + 1 - hour / 24
         row[10] = 1 / (1 + row[9])
         is_down = now.import_limit_kw == 0.0 and now.export_limit_kw == 0.0
-        clear = clear_kw[min(int(day), 365) - 1, int(hour)]
+        clear = max(clear_kw[min(int(day), 365) - 1, int(hour)], production_kw[t])
         latest, at = (now.load_kw, production_kw[t], clear, 1.0 * is_down, 1.0), 11
         for span in range(len(memory)):
             sums = memory[span]

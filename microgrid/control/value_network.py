@@ -51,6 +51,8 @@ def price_axes(networks: Any, axes: Any, world: Any, state: Any, inputs: Any, cu
     for network in range(len(learned)):
         axis, at = axes[learned[network]], len(world) + STATE_INPUTS * network
         position = min(max((state[learned[network]] - axis.low) / axis.cell, 0.0), 1.0 * cells)
+        # The others should not count on a store that is paying back what it owes.
+        position *= state[learned[network]] >= axis.owed_below
         inputs[at], inputs[at + 1], inputs[at + 2] = 4 * position / cells - 2, 2 / (1 + 2 * position), 0.0
     for network in range(len(learned)):
         index = learned[network]
@@ -68,5 +70,5 @@ def price_axes(networks: Any, axes: Any, world: Any, state: Any, inputs: Any, cu
         for cell in range(cells):
             share = 1 / (1 + exp(-max(logits[cell], -30.0)))
             curves[index, cell] = axis.least_price + (axis.most_price - axis.least_price) * share
-        logit = logits[cell_of(axis, cells, state[index])]
+        logit = logits[cell_of(axis, cells, state[index])] if state[index] >= axis.owed_below else np.inf
         inputs[len(world) + STATE_INPUTS * network + 2] = min(max(logit / 3, -4.0), 2.0)

@@ -23,6 +23,7 @@ _ROUNDS_REMEMBERED = 4
 _UPDATES_PER_ROUND = 100
 _BATCH = 1024
 _AVERAGED_SHARE = 0.15
+_CALM_WITH_PEAK = 3  # a peak's returns are noisy, so learning is this much slower and remembers more
 
 
 def learn(
@@ -58,15 +59,15 @@ def learn(
         for _ in keeper.rounds(1):
             keeper.offer(as_policy(average))
         return
-    optimiser = torch.optim.AdamW(
-        networks.parameters(), learning_rate, eps=1e-12, weight_decay=0.01, fused=True
-    )
-    supply, memory = episodes(task, observer, rng), deque(maxlen=_ROUNDS_REMEMBERED)  # type: ignore[var-annotated]
+    calm = _CALM_WITH_PEAK if task.card.demand_charge_per_kw_month else 1
+    optimiser = torch.optim.AdamW(networks.parameters(), eps=1e-12, weight_decay=0.01, fused=True)
+    supply = episodes(task, observer, rng)
+    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=calm * _ROUNDS_REMEMBERED)
     steps = _HOURS_PER_ROUND / math.sqrt(max(task.training.step_hours, 0.25))
     for done in keeper.rounds(rounds):
         player = Player(as_policy(networks.folded()), task.card.ratings)
         memory.append(_experience(player, paces, supply, steps, rng))
-        optimiser.param_groups[0]["lr"] = learning_rate * (1 - 0.9 * (done - 1) / rounds)
+        optimiser.param_groups[0]["lr"] = learning_rate / calm * (1 - 0.9 * (done - 1) / rounds)
         _fit(networks, optimiser, memory, rng)
         # The average of recent weights is steadier than the last ones.
         for mean, layer in zip(average, networks.folded(), strict=True):

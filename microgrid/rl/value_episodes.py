@@ -14,9 +14,12 @@ from microgrid.control.value_inputs import Observer, calendar_of, empty_memory, 
 from microgrid.model.period import Period
 from microgrid.model.ratings import production_kw
 from microgrid.rl.task import TrainingTask
+from microgrid.rl.value_setup import has_seasons
 
 _EPISODE_DAYS = 61
-_EPISODE_DAYS_WITH_PEAK = 7
+_EPISODE_DAYS_WITH_PEAK = 4
+_LOAD_LEVEL_SPREAD = 0.2
+_OUTPUT_LEVEL_SPREAD = 0.3
 _PRICE_LEVEL_SPREAD = 0.3
 _SPELL_SPREAD = 0.3
 _SPELL_DAYS = 15
@@ -34,6 +37,9 @@ def episodes(task: TrainingTask, observer: Observer, rng: np.random.Generator) -
     ends_month[-1] = is_ring and first.stamps[0].day == 1
     clear_kw = observer.clear_kw[np.minimum(first.day_of_year, 365) - 1, first.hour_of_day.astype(int)]
     mirrored = _mirror(task, first, observer.clear_kw) if is_ring else None
+    # Unseen seasons will bring other loads and outputs, and a peak turns on the load's level.
+    lacks_seasons = not has_seasons(task)
+    varies_load = lacks_seasons or bool(task.card.demand_charge_per_kw_month)
     while True:
         year, forecast = task.draw(rng)
         produced_kw = production_kw(task.plant, year)
@@ -41,6 +47,12 @@ def episodes(task: TrainingTask, observer: Observer, rng: np.random.Generator) -
             if mirrored is not None and rng.random() < 0.5:
                 produced_kw = produced_kw[mirrored]
             produced_kw = _with_spells(produced_kw, clear_kw, year.steps_per_day, rng)
+            if lacks_seasons:
+                produced_kw *= np.exp(rng.normal(0, _OUTPUT_LEVEL_SPREAD))
+        if varies_load:
+            load_level = np.exp(rng.normal(0, _LOAD_LEVEL_SPREAD))
+            for name in ("load_kw", "critical_kw"):
+                year.conditions[name] *= load_level
         # Next year's prices will stand at another level.
         level = np.exp(rng.normal(0, _PRICE_LEVEL_SPREAD))
         for name, varies in zip(("import_price", "export_price"), observer.usual_prices, strict=True):

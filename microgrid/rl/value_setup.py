@@ -115,6 +115,9 @@ def make_observer(task: TrainingTask) -> Observer:
         + ["season"] * (not has_seasons(task))
         + ["month"] * (not task.card.demand_charge_per_kw_month)
     )
+    if not has_seasons(task):
+        # Long means would stand in for the season.
+        unused += [name for name in NAMES if name.endswith(("_96h", "_336h"))]
     is_used = (spread > 1e-4 * abs(mean) + 1e-9) & [not name.startswith(tuple(unused)) for name in NAMES]
     return everything._replace(
         names=[name for name, used in zip(NAMES, is_used, strict=True) if used],
