@@ -20,9 +20,8 @@ from microgrid.lp.result import OptimalOperation
 from microgrid.lp.solvers import SolverName, check_solver
 from microgrid.model.period import Period, Years, data_period, select_period
 from microgrid.model.plant import Plant
+from microgrid.model.project import YEARLY_REQUIREMENTS
 from microgrid.model.site import Site
-
-_YEARLY_REQUIREMENTS = ("max_unserved_share", "min_renewable_share", "max_co2_kg_per_year")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -90,8 +89,8 @@ class Evaluation(Result):
         return pd.DataFrame(rows).set_index("name")[[*columns, "forecast"]]
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        runs = enumerate((self.bound, *self.policies))
-        return {f"{number} {run.name}": run.dispatch for number, run in runs} | super().tables()
+        runs: list[OptimalOperation | Score] = [self.bound, *self.policies]
+        return {f"{number} {run.name}": run.dispatch for number, run in enumerate(runs)} | super().tables()
 
 
 def evaluate(
@@ -109,7 +108,7 @@ def evaluate(
     are not evaluated; and if only they are given, the rest is evaluated.
     """
     check_solver(solver)
-    choices = policies if isinstance(policies, list | tuple) else [policies]
+    choices: Any = policies if isinstance(policies, list | tuple) else [policies]
     controllers = [find_controller(choice) for choice in choices]
     period = _evaluated_period(site, years, train_years)
     training = training_period(site, period, train_years)
@@ -129,7 +128,7 @@ def evaluate(
         notes.append("The sizes were optimised on evaluated data, so these figures are optimistic.")
     if asked and not any(controller.forecast for controller in controllers):
         notes.append(f"None of these controllers reads a forecast, so {asked.name} was not used.")
-    if yearly := site.requirements.stated(*_YEARLY_REQUIREMENTS):
+    if yearly := site.requirements.stated(*YEARLY_REQUIREMENTS):
         notes.append(f"Controllers do not steer by {', '.join(yearly)}. Each one's violations are listed.")
     return Evaluation(site, bound, scores, sized_on_test_data, tuple(notes))
 
@@ -153,7 +152,10 @@ def _bound(site: Site, plant: Plant, period: Period, solver: SolverName) -> Opti
 
 
 def _overlaps(day_marks: frozenset[int], period: Period) -> bool:
-    return bool(day_marks) and not day_marks.isdisjoint(period.day_marks)
+    """Two unrelated days can look alike, so one or two matches in a long period do not count."""
+    if not day_marks:
+        return False
+    return len(day_marks & period.day_marks) > min(2, min(len(day_marks), len(period.day_marks)) // 30)
 
 
 def _score(controller: Controller, plant: Plant, period: Period, bound: OptimalOperation) -> Score:

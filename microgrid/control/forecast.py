@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from microgrid.errors import InputError
 from microgrid.io.series import read_series
@@ -38,7 +37,8 @@ class Outlook:
     def mean_kw(self, which: int, hours: float) -> np.ndarray:
         """At every step, the expected mean over the hours after it."""
         t, steps = np.arange(len(self.period)), max(1, round(hours / self.period.step_hours))
-        return sum(self.predictors[which](t, np.array([lead])) for lead in range(1, steps + 1)) / steps
+        expected = (self.predictors[which](t, np.array([lead])) for lead in range(1, steps + 1))
+        return sum(expected, np.zeros(len(t))) / steps
 
 
 class Forecast(ABC):
@@ -112,11 +112,14 @@ class Climatology(Forecast):
         if self.table_kw is not None:
             return self
         sums = np.zeros((3, 365, training.steps_per_day))
-        for total, values in zip(sums, (training.load_kw, production_kw(plant, training), 1.0), strict=True):
+        for total, values in zip(
+            sums, (training.load_kw, production_kw(plant, training), np.ones(1)), strict=True
+        ):
             np.add.at(total, self._cells(training), values)
         # A trace of the whole year's mean fills the seasons that the training data lack.
-        sums = uniform_filter1d(sums, 31, axis=1, mode="wrap") + 1e-6 * sums.mean(axis=1, keepdims=True)
-        table_kw = np.maximum(sums[:2], 0.0) / np.maximum(sums[2], 1e-30)
+        trace = 1e-6 * sums.mean(axis=1, keepdims=True)
+        sums = sum((np.roll(sums, days, axis=1) for days in range(-15, 16)), trace)
+        table_kw = sums[:2] / np.maximum(sums[2], 1e-30)
         return replace(self, table_kw=table_kw, learned_from=training.day_marks)
 
     def predictor(self, which: int, actual_kw: np.ndarray, period: Period) -> Predictor:
@@ -185,28 +188,25 @@ class Supplied(Forecast):
 
 def _read_forecast(path: Path, site: Site) -> Supplied:
     project, timeline = site.project, site.timeline
-    series, problems = {}, []
+    step = f"{round(timeline.step_hours * 3600)}s"
+    with path.open("rb") as file:
+        top = file.read(4096).lower()
+    series = site.series
     for which, column in ((LOAD, "load_kw"), (PRODUCTION, "production_kw")):
-        settings = {"file": str(path), "column": column, "unit": "kW"}
-        if not timeline.dated:
-            settings["step"] = f"{round(timeline.step_hours * 60)}min"
-        try:
-            series[which] = read_series(
-                settings, "load", folder=Path.cwd(), timezone=project.timezone, key="forecast"
-            )
-        except InputError as error:
-            problems.append(error)
-    header = path.read_bytes()[:4096].lower()
-    if not series or len(series) < (b"load_kw" in header) + (b"production_kw" in header):
-        raise InputError(f"A forecast file has the column production_kw, load_kw or both. {problems[-1]}")
-    extra = {f"forecast.{which}": (each, "load") for which, each in series.items()}
-    step = f"{round(timeline.step_hours * 60)}min"
-    joint = align(site.series | extra, timezone=project.timezone, step=step, start=project.start)  # type: ignore[operator]
-    if len(joint.stamps) != len(timeline.stamps) or any(
-        len(e.values) * e.step_hours < 24 for e in series.values()
-    ):  # type: ignore[union-attr]
+        if column.encode() in top:
+            settings = {"file": str(path), "column": column, "unit": "kW"}
+            settings |= {} if timeline.dated else {"step": step}
+            read = read_series(settings, "load", folder=Path.cwd(), timezone=project.timezone, key="forecast")
+            series[f"forecast.{which}"] = (read, "load")
+    joint = align(series, timezone=project.timezone, step=step, start=project.start)
+    found = {
+        which: joint.columns[key] for which in (LOAD, PRODUCTION) if (key := f"forecast.{which}") in series
+    }
+    if not found:
+        raise InputError(f"{path} is no forecast. Give a CSV file with production_kw, load_kw or both.")
+    if len(joint.stamps) != len(timeline.stamps):
         raise InputError(f"{path} does not cover the site's data. Give a forecast for each of its steps.")
-    return Supplied({which: joint.columns[f"forecast.{which}"] for which in series}, path.name)
+    return Supplied(found, path.name)
 
 
 def make_forecast(choice: str | Path | Forecast | None, site: Site | None = None) -> Forecast | None:

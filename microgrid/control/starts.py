@@ -21,6 +21,17 @@ def training_period(site: Site, evaluated: Period, train_years: Years = None) ->
     return data_period(site, np.flatnonzero(is_other == has_others))
 
 
+def _cyclic_levels_kwh(site: Site, plant: Plant, training: Period) -> np.ndarray:
+    """Training, scoring and a risk study all ask for these, so the site remembers the last ones."""
+    steps, levels_kwh = site.memo.get("cyclic_levels", ((), None))
+    if levels_kwh is None or not np.array_equal(steps, training.steps):
+        from microgrid.lp.operation import operate_plant
+
+        levels_kwh = operate_plant(site, plant.without_requirements(), training).table.levels_kwh
+        site.memo["cyclic_levels"] = training.steps, levels_kwh
+    return levels_kwh
+
+
 def with_starts(site: Site, period: Period, training: Period) -> tuple[Plant, list[str]]:
     """The plant with a start for every store, and notes on those that were worked out.
 
@@ -37,9 +48,7 @@ def with_starts(site: Site, period: Period, training: Period) -> tuple[Plant, li
             stores[index] = replace(store, start_fill=max(0.5, store.min_fill))
             continue
         if cyclic_levels_kwh is None:
-            from microgrid.lp.operation import operate_plant
-
-            cyclic_levels_kwh = operate_plant(site, plant.without_requirements(), training).table.levels_kwh
+            cyclic_levels_kwh = _cyclic_levels_kwh(site, plant, training)
         days_apart = (
             training.day_of_year
             + training.hour_of_day / 24

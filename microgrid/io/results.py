@@ -77,7 +77,7 @@ class DispatchResult(Economics, Result):
     def summary(self) -> pd.DataFrame:
         plant = self.table.plant
         money = plant.project.currency
-        rows = {part.name: (plant.sizes[part.name], part.unit) for part in plant.capacities}
+        rows: dict[str, Any] = {part.name: (plant.sizes[part.name], part.unit) for part in plant.capacities}
         rows |= {
             "LEC": (self.lec, f"{money}/kWh"),
             "Cost per kWh served": (self.cost_per_kwh_served, f"{money}/kWh"),

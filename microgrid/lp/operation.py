@@ -44,8 +44,8 @@ def case_result(site: Site, case: Case, optimum: Optimum, index: int = 0) -> Opt
     notes = [*case.period.notes, *optimum.notes]
     if any(each.min_load_share or each.no_load_litres_per_kw_hour for each in case.plant.generators.values()):
         notes.append(
-            "The LP relaxes generators' minimum load and no-load fuel, so its cost is a lower bound. "
-            "`evaluate` counts them exactly."
+            "Perfect foresight relaxes generators' minimum load and no-load fuel, so its cost is a lower "
+            "bound. A controller's cost counts them exactly."
         )
     return OptimalOperation(
         optimum.dispatches[index], site, case.name, optimum.solver, optimum.slack, (*notes,)

@@ -1,16 +1,18 @@
 """One LP over shared sizes and one or more cases (thesis eqs. 15-17), solved to a real dispatch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from microgrid.lp.diagnosis import check_bounded, explained
+from microgrid.lp.directions import against
 from microgrid.lp.equations import Operation, add_sizes, typical_price
-from microgrid.lp.matrix import Matrix, Solution
+from microgrid.lp.matrix import Infeasible, Matrix, Solution
 from microgrid.lp.netting import net_dispatch
-from microgrid.lp.solvers import SolverName, solve
+from microgrid.lp.solvers import LARGE_COLUMNS, SolverName, solve
 from microgrid.lp.tiling import TiledModel
 from microgrid.lp.whole_units import WholeUnits, search_whole_units
 from microgrid.model.dispatch import Dispatch
@@ -19,6 +21,7 @@ from microgrid.model.plant import Plant
 
 MOST_STEPS_WITH_BINARIES = 200
 _DIRECTION_ROUNDS = 2
+_SMALL_GAP = 0.01
 _NUDGE_PER_SIZE = 1e-4  # a size that costs nothing is no larger than it has to be
 _TINY_SIZE = 1e-6  # of the mean load
 
@@ -67,7 +70,9 @@ class Program:
         nudges += [_NUDGE_PER_SIZE * self.sizes[part.name] for part in self.free]
         self.tail_rows: list[slice] = []
         self.tail_scale = len(period) ** 0.5  # keeps both the level and its duals moderate
-        model.minimise(self._risk(lecs) + sum(nudges))
+        # The simplex method resolves far smaller nudges, and a few steps give them no chance to average out.
+        strength = 1.0 if model.column_count >= LARGE_COLUMNS else 0.03
+        model.minimise(self._risk(lecs) + strength * sum(nudges))
 
     def _risk(self, lecs: list[Any]) -> Any:
         if len(lecs) == 1:
@@ -102,12 +107,12 @@ class Program:
             if any(steps.any() for steps in cycling):
                 if not (self.free or len(matrix.binary)) and len(cycling[0]) <= MOST_STEPS_WITH_BINARIES:
                     return Program(self.cases, self.tail_share, binaries=True).solve(solver)
-                for rounds_left in range(_DIRECTION_ROUNDS, -1, -1):
-                    matrix = self._with_directions(matrix, dispatches, cycling if rounds_left else None)
-                    solution = solve_matrix(matrix)
-                    dispatches, cycling = self._net(solution)
-                    if not any(steps.any() for steps in cycling):
-                        break
+                tries = [self._one_way(matrix, solution, solve_matrix, taking_turns=False)]
+                if tries[0].objective - floor > _SMALL_GAP * abs(floor):
+                    with suppress(Infeasible):
+                        tries.append(self._one_way(matrix, solution, solve_matrix, taking_turns=True))
+                solution = min(tries, key=lambda tried: tried.objective)
+                dispatches, _ = self._net(solution)
                 notes.append(
                     "These prices would pay for sending energy both ways at once. The dispatch does not, "
                     "and the solver's gap is the most that a better one could save."
@@ -119,9 +124,30 @@ class Program:
             sizes, dispatches, counts or [True] * len(dispatches), solution.solver, slack, (*notes,)
         )
 
+    def _one_way(
+        self,
+        matrix: Matrix,
+        solution: Solution,
+        solve_matrix: Callable[[Matrix], Solution],
+        *,
+        taking_turns: bool,
+    ) -> Solution:
+        """Give flows one direction where both would pay, and solve again. At last, everywhere."""
+        dispatches, cycling = self._net(solution)
+        for rounds_left in range(_DIRECTION_ROUNDS, -1, -1):
+            for operation, dispatch, steps in zip(self.operations, dispatches, cycling, strict=True):
+                turns = solution.values if taking_turns else None
+                closed = against(operation, dispatch, steps if rounds_left else None, turns)
+                matrix = matrix.with_bounds(closed, upper=0.0)
+            solution = solve_matrix(matrix)
+            dispatches, cycling = self._net(solution)
+            if not any(steps.any() for steps in cycling):
+                break
+        return solution
+
     def improve(self, dispatch: Dispatch, solver: SolverName) -> Dispatch:
         """The cheapest operation in which everything flows the same way as in `dispatch`."""
-        matrix = self._with_directions(self.model.compile(), [dispatch], None)
+        matrix = self.model.compile().with_bounds(against(self.operations[0], dispatch), upper=0.0)
         return self._net(solve(matrix, solver, self.unit_kw))[0][0]
 
     def _net(self, solution: Solution) -> tuple[list[Dispatch], list[np.ndarray]]:
@@ -137,23 +163,3 @@ class Program:
             for operation in self.operations
         ]
         return [dispatch for dispatch, _ in netted], [steps for _, steps in netted]
-
-    def _with_directions(
-        self, matrix: Matrix, dispatches: list[Dispatch], cycling: list[np.ndarray] | None
-    ) -> Matrix:
-        """Hold each flow to its net direction: where cycling happened or pays, or everywhere."""
-        for index, (operation, dispatch) in enumerate(zip(self.operations, dispatches, strict=True)):
-            now = operation.period.conditions
-            names = [*(store.name for store in dispatch.plant.stores), "grid"]
-            for name, (inward_kw, outward_kw) in zip(names, operation.opposites, strict=False):
-                pays = (
-                    now["export_price"] > now["import_price"] if name == "grid" else now["import_price"] < 0
-                )
-                is_held = np.ones(len(now), bool) if cycling is None else pays
-                if cycling is not None and name != "grid":
-                    is_held = is_held | (cycling[index] & ~(now["export_price"] > now["import_price"]))
-                net_kw = dispatch.flow_kw(name)
-                is_inward = net_kw >= 0 if name == "grid" else net_kw > 0
-                closed = np.where(is_inward, self.model.columns(outward_kw), self.model.columns(inward_kw))
-                matrix = matrix.with_bounds(closed[is_held], upper=0.0)
-        return matrix

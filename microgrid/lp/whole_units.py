@@ -41,7 +41,8 @@ def search_whole_units(
     columns = np.array([unit.column for unit in units])
     # Each node holds its parent's floor and the bounds on the whole sizes. The search dives while it can.
     waiting = [(-math.inf, next(order), matrix.lower[columns], matrix.upper[columns])]
-    diving, best = None, None
+    diving = None
+    best: Solution | None = None
     for solves in progress(itertools.count(), "Trying whole units", unit="LP"):
         if diving is None:
             is_proven = best and waiting and waiting[0][0] >= best.objective - GAP * abs(best.objective)

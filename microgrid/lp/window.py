@@ -65,7 +65,7 @@ class Window:
         self.price = price
         self.tier_columns = np.array(tier_columns, int).reshape(len(stores), tiers)
         self.starts = [operation.data[f"start_kwh.{store.name}"] for store in stores]
-        self.conditions = [name for name in period.conditions.dtype.names if name in operation.data]
+        self.conditions = [name for name in period.conditions.dtype.names or () if name in operation.data]
         self.matrix = model.compile()
         self.highs = load_highs(self.matrix)
         self.highs.setOptionValue("presolve", "off")

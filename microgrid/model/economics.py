@@ -173,12 +173,14 @@ class Economics:
             years_left = -last % part.life_years
             flow["salvage"][last] -= part.yearly_price * bought * project.annuity_factor(years_left)
         flow["upkeep"][1:] = sum(self.yearly_costs["upkeep"].values())
-        escalation = np.array([project.escalation(year) for year in years]) / project.levelised_escalation
+        escalation = (
+            np.array([project.escalation(year) for year in range(last + 1)]) / project.levelised_escalation
+        )
         for item, levelised in self.yearly_costs["operation"].items():
             if period.project_year is None:
                 flow[item] = levelised * (years > 0) * (escalation if item in ESCALATING_ITEMS else 1.0)
             else:
-                flow[item] = np.bincount(period.project_year, self.step_costs[item])
+                flow[item] = np.bincount(period.project_year, self.step_costs[item]).astype(float)
         frame = pd.DataFrame(flow, pd.Index(years, name="year"))
         frame["total"] = frame.sum(axis=1)
         frame["present_value"] = frame["total"] * (1 + project.discount_rate) ** -years.astype(float)

@@ -82,7 +82,7 @@ class Period:
 
     @cached_property
     def day_of_year(self) -> np.ndarray:
-        return self.stamps.dayofyear.to_numpy()
+        return self.stamps.day_of_year.to_numpy()
 
     @cached_property
     def month(self) -> np.ndarray:
@@ -105,13 +105,14 @@ class Period:
         day_steps = self.steps_per_day
         days = np.unique(self.steps // day_steps)
         days = days[days < len(self.timeline.stamps) // day_steps]
-        at = days[:, None] * day_steps + np.arange(day_steps)
+        # With the day before, so that days of one shape and different heights differ.
+        at = np.maximum(days[:, None] * day_steps + np.arange(-day_steps, day_steps), 0)
         shapes = []
         for key, values in sorted(self.timeline.columns.items()):
             if not key.startswith("grid."):
                 by_day = values[at]
                 # A scaled series is still the same data.
-                shapes.append(np.rint(1000 * by_day / (by_day.max(axis=1, keepdims=True) + 1e-300)))
+                shapes.append(np.rint(30_000 * by_day / (by_day.max(axis=1, keepdims=True) + 1e-300)))
         return frozenset(map(zlib.crc32, np.ascontiguousarray(np.hstack(shapes), dtype=np.int16)))
 
     def coarsened(self, factor: int) -> "Period":

@@ -136,7 +136,9 @@ class Plant:
         return [*(store.name for store in self.stores), *self.generators, "grid", "lost_load"]
 
     def check(self) -> None:
-        names = [each.name for each in (*self.sources, *self.stores)] + list(self.generators)
+        names = (
+            [each.name for each in self.sources] + [each.name for each in self.stores] + [*self.generators]
+        )
         taken = [*RESERVED_NAMES, *names]
         taken += [each.name for each in self.capacities if each.name != each.size_key[1]]
         taken += [f"{store.name}_{flow}" for store in self.stores for flow in ("charge", "discharge")]

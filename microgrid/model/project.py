@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from microgrid.model.schema import Amount, Efficiency, Positive, Rate, Share, Table, Years, lower_case
 
+YEARLY_REQUIREMENTS = ("max_unserved_share", "min_renewable_share", "max_co2_kg_per_year")
+
 
 class Project(Table):
     name: str = ""

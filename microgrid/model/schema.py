@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -51,7 +51,13 @@ def _explain(error: ValidationError) -> str:
     return f"{key} is {given!r}, but {first['msg'].replace('Input', 'it', 1)}."
 
 
-class _PlainErrors(type(BaseModel)):  # type: ignore[misc]
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
+
+
+class _PlainErrors(ModelMetaclass):
     # Pydantic builds nested tables without this call, so the outermost one sees the whole key.
     def __call__(cls, /, **keys: Any) -> Any:
         try:

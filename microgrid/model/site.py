@@ -116,6 +116,11 @@ class Site(Table):
         project = self.project
         return align(self.series, timezone=project.timezone, step=project.step, start=project.start)
 
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """Slow results that hold for as long as the site does, which never changes."""
+        return {}
+
     @property
     def files(self) -> list[Path]:
         """The files that the series came from."""

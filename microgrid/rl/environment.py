@@ -20,10 +20,10 @@ from microgrid.control.starts import training_period, with_starts
 from microgrid.errors import InputError
 from microgrid.io.site_file import load_site
 from microgrid.model.period import Years, select_period
+from microgrid.model.project import YEARLY_REQUIREMENTS
 from microgrid.model.ratings import production_kw
 from microgrid.model.site import Site
 from microgrid.rl.fleet import Fleet
-from microgrid.rl.task import _YEARLY_REQUIREMENTS
 
 ENV_ID = "Microgrid-v0"
 MOST_COPIES = 100_000
@@ -93,7 +93,7 @@ class _OnSite:
 
 def _left_out(site: Site) -> list[str]:
     notes = []
-    if yearly := site.requirements.stated(*_YEARLY_REQUIREMENTS):
+    if yearly := site.requirements.stated(*YEARLY_REQUIREMENTS):
         notes.append(f"The reward is cost alone, without {', '.join(yearly)}. `evaluate` lists violations.")
     if site.scenario:
         notes.append("The environment runs the site as stated, without its [[scenario]] tables.")
