@@ -8,14 +8,12 @@ import argparse
 import heapq
 import itertools
 import os
-import time
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import microgrid as mg
+from benchmarks.common import REFERENCE, timed
 from microgrid.model.economics import Economics
 from microgrid.model.site import Site
 from microgrid.progress import progress
@@ -24,7 +22,6 @@ from microgrid.studies.holdout import split
 from microgrid.studies.readiness import ready
 from microgrid.studies.search import Space
 
-REFERENCE = Path(os.environ.get("MICROGRID_REFERENCE", Path(__file__).parents[2] / "shared"))
 SITES = ("belgium", "valencia", "ouessant")
 GRID_POINTS = 51  # on each axis, from nothing to twice the LP's size: steps of 4 %
 REFITTED = 5
@@ -37,11 +34,6 @@ def open_site(name: str, small: bool) -> Site:
         files = [str(REFERENCE / f"data/sites/valencia/pvgis_{year}.csv") for year in (2017, 2018, 2019)]
         settings |= {"project.timezone": "Europe/Madrid", "pv.roof.output": {"file": files, "model": "plain"}}
     return mg.load_site(REFERENCE / "cases" / f"{'belgium' if name == 'valencia' else name}.toml", settings)
-
-
-def timed(function: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return function(*arguments, **options), time.perf_counter() - start
 
 
 def grid_search(site: Site, lp_sizes: dict[str, float], points: int) -> float:
