@@ -8,7 +8,8 @@ import microgrid as mg
 from benchmarks.plants import random_site
 from microgrid.control.dqn_policy import GREEDY, Exploration
 from microgrid.simulator.run import Run
-from tests.hydrogen_sites import live_flows, small_site, tiny_site, weather
+from tests.hydrogen_sites import small_site, tiny_site, weather
+from tests.live_runs import live_flows
 
 torch = pytest.importorskip("torch")
 
@@ -70,7 +71,7 @@ def test_it_runs_live_as_it_is_scored_on_a_plant_with_every_part(tmp_path):
     policy = mg.load_policy(tmp_path / "policy")
     (score,) = mg.evaluate(site, policy).policies
     assert len(np.unique(np.sign(score.table.flow_kw("hydrogen1")))) > 1
-    assert np.allclose(live_flows(policy, score.table), score.table.flows_kw)
+    assert np.allclose(live_flows(policy, site, score.table), score.table.flows_kw)
     assert "does not plan hydrogen1" in score.notes[0]
 
 
@@ -139,7 +140,7 @@ def test_what_cannot_work_is_refused(parts, options, message):
 
 def test_the_benchmark_trains_a_peer_to_its_budget():
     pytest.importorskip("stable_baselines3")
-    from benchmarks.sb3 import train_sb3
+    from benchmarks.peer_sb3 import train_sb3
 
     site = small_site(weather(days=33))
     run = train_sb3(site, "DQN", "days 1-31", "days 32-33", steps=400, checks=2)
