@@ -18,6 +18,10 @@ def sized(full, quick):
     return quick if QUICK else full
 
 
+def coarse_if_quick(site: mg.Site) -> mg.Site:
+    return mg.with_settings(site, {"project.step": "6h"}) if QUICK else site
+
+
 def belgium() -> mg.Site:
     """Three years, with every size left open."""
     return _site("belgium", "belgium.toml", mg.example_site("home"))
@@ -47,7 +51,7 @@ def _site(data_set: str, file: str, stand_in: mg.Site) -> mg.Site:
             f'Data: the built-in "{site.project.name}", with a synthetic load and typical weather. '
             f"The text describes other data: run `microgrid data fetch {data_set}` for those."
         )
-    return mg.with_settings(site, {"project.step": "6h"}) if QUICK else site
+    return coarse_if_quick(site)
 
 
 def panels(*titles: str, x_label: str, y_label: str, same_scale: bool = True):
