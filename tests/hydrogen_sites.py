@@ -4,7 +4,6 @@ import numpy as np
 
 import microgrid as mg
 from benchmarks.plants import synthetic_series
-from microgrid.control.forecast import PRODUCTION
 
 
 def weather(days=10, step_hours=1.0):
@@ -30,22 +29,3 @@ def tiny_site():
     """Every day: 1 kW of load, and 4 kW of sun from 8:00 to 16:00, with a battery of 8 kWh."""
     hour = np.arange(14 * 24) % 24
     return small_site({"load": np.ones(len(hour)), "pv": 0.4 * ((hour >= 8) & (hour < 16))})
-
-
-def live_flows(policy, table):
-    """What the policy answers live, given each step of a dispatch as a measurement."""
-    period, live, flows = table.period, policy.start(), []
-    outlook = policy.forecast and policy.forecast.issue(period, table.production_kw)
-    expected_kw = outlook and np.transpose([outlook.mean_kw(PRODUCTION, hours) for hours in (24, 48)])
-    for t, now in enumerate(period.conditions):
-        answer = live.step(
-            period.stamps[t],
-            now["load_kw"],
-            table.production_kw[t],
-            dict(zip(policy.plant.store_names, table.levels_kwh[t], strict=True)),
-            import_price=period.conditions["import_price"][t:],
-            grid_is_up=now["import_limit_kw"] > 0,
-            forecast_kw=expected_kw[t] if outlook else None,
-        )
-        flows.append(list(answer.values()))
-    return np.array(flows)

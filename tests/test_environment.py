@@ -9,7 +9,8 @@ from gymnasium.utils.env_checker import check_env
 
 import microgrid as mg
 from benchmarks.plants import random_site
-from tests.hydrogen_sites import live_flows, small_site, tiny_site, weather
+from tests.hydrogen_sites import small_site, tiny_site, weather
+from tests.live_runs import live_flows
 
 
 def restless_agent(env):
@@ -144,7 +145,7 @@ def test_an_agent_runs_live_as_it_is_scored():
     env = mg.make_env(site, actions="continuous", forecast="perfect")
     policy = env.as_policy(restless_agent(env))
     table = mg.evaluate(site, policy).policies[0].table
-    assert np.allclose(live_flows(policy, table), table.flows_kw, atol=1e-4)
+    assert np.allclose(live_flows(policy, site, table), table.flows_kw, atol=1e-4)
 
 
 def test_each_copy_of_the_vector_form_matches_the_single_one():

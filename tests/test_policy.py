@@ -11,7 +11,8 @@ import safetensors.numpy
 
 import microgrid as mg
 from microgrid.control import policy as policy_file
-from tests.value_sites import TEST, TRAIN, full_policy, full_site, live_flows
+from tests.live_runs import live_flows
+from tests.value_sites import TEST, TRAIN, full_policy, full_site
 
 pytest.importorskip("torch")
 

@@ -86,7 +86,7 @@ def test_without_a_store_the_merit_order_is_optimal_even_at_negative_prices():
     assert daily_costs(site)[0] == pytest.approx(-12 * 0.1 - 12 * 0.05)
 
 
-@pytest.mark.parametrize(("seed", "step"), enumerate(["15min", "1h", "3h", "1h"]))
+@pytest.mark.parametrize(("seed", "step"), list(enumerate(["15min", "1h", "3h", "1h"])))
 def test_it_beats_load_following_on_random_plants(seed, step):
     site = random_site(seed, 30, step_hours=0.25, fixed=True, odd_prices=seed == 3)
     site = mg.with_settings(site, {"project.step": step})

@@ -14,11 +14,11 @@ from microgrid.control.starts import with_starts
 from microgrid.errors import InputError
 from microgrid.model.period import Period, Years, data_period
 from microgrid.model.plant import Plant
+from microgrid.model.project import YEARLY_REQUIREMENTS
 from microgrid.model.site import Site
 from microgrid.model.synthetic import SyntheticYears
 
 LEAST_TRAINING_DAYS = 7
-_YEARLY_REQUIREMENTS = ("max_unserved_share", "min_renewable_share", "max_co2_kg_per_year")
 AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
 
 
@@ -129,7 +129,7 @@ def make_task(
 
 def _not_learned(site: Site) -> list[str]:
     notes = []
-    if yearly := site.requirements.stated(*_YEARLY_REQUIREMENTS):
+    if yearly := site.requirements.stated(*YEARLY_REQUIREMENTS):
         notes.append(
             f"The learner minimises cost and does not steer by {', '.join(yearly)}. "
             "`evaluate` lists what it breaks."

@@ -85,9 +85,7 @@ class Cluster(Workers):
         try:
             from distributed import Client, KilledWorker
         except ImportError:
-            raise InputError(
-                "A scheduler needs Dask. Install it with `pip install 'microgrid-toolkit[dask]'`."
-            ) from None
+            raise InputError("A scheduler needs Dask. Install it with `pip install distributed`.") from None
         self.deaths = (KilledWorker, CancelledError)
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
