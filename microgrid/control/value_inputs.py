@@ -14,7 +14,9 @@ from microgrid.simulator.jit import compiled
 
 MEMORY_HOURS = (2.0, 6.0, 24.0, 96.0, 336.0)
 PRICE_HOURS = (1.0, 2.0, 4.0, 8.0, 12.0, 18.0, float(PRICES_AHEAD_HOURS))
-_REMEMBERED = 4  # load, production, clear-sky production, outage
+# Clearness is production over a clear sky's, and busyness is load over the usual for the hour.
+_RECENT = ("load", "production", "clearness", "outage", "busyness")
+_REMEMBERED = len(_RECENT)
 _MOST_DEVIATIONS = 5.0
 
 
@@ -30,11 +32,13 @@ def _price_names(name: str) -> list[str]:
 NAMES = [
     *("hour_sin", "hour_cos", "half_day_sin", "half_day_cos", "season_sin", "season_cos"),
     *("week_sin", "week_cos", "weekend", "month_left", "month_ending"),
-    *(f"{name}{span}" for span in _with_means("") for name in ("load", "production", "clearness", "outage")),
+    *(f"{name}{span}" for span in _with_means("") for name in _RECENT),
+    *("sun_left_if_clear", "sun_left_if_as_now"),
     *("forecast_day_1", "forecast_day_2"),
     *_price_names("import_price"),
     *_price_names("export_price"),
 ]
+_LATEST_CLEARNESS = NAMES.index("clearness_2h")
 
 
 class Signals(NamedTuple):
@@ -88,6 +92,12 @@ def clear_sky_kw(training: Period, production_kw: np.ndarray) -> np.ndarray:
     return np.maximum(uniform_filter1d(highest, 31, axis=0, mode="wrap"), 0.0)
 
 
+def usual_load_kw(training: Period) -> np.ndarray:
+    """The mean load in each hour of the day."""
+    hour = training.hour_of_day.astype(int)
+    return np.bincount(hour, training.load_kw, 24) / np.maximum(np.bincount(hour, minlength=24), 1)
+
+
 def empty_memory() -> np.ndarray:
     """Running sums by span, and in the last column the weight that they hold."""
     return np.zeros((1 + len(MEMORY_HOURS), _REMEMBERED + 1))
@@ -112,13 +122,14 @@ def _describe_prices(prices: Any, t: int, step_hours: float, usual: float, row: 
 
 @compiled
 def _describe(
-    signals: Any, step_hours: float, clear_kw: Any, usual_prices: Any, memory: Any, rows: Any
+    signals: Any, step_hours: float, clear_kw: Any, usual_kw: Any, usual_prices: Any, memory: Any, rows: Any
 ) -> None:
     calendar, conditions, production_kw, forecast_kw, import_price, export_price = signals
     kept = np.zeros(len(memory))
     for span, hours in enumerate(MEMORY_HOURS):
         kept[1 + span] = exp(-step_hours / hours)
     dim_kw = 0.01 * clear_kw.max() + 1e-9
+    idle_kw = 0.01 * usual_kw.max() + 1e-9
     for t in range(len(conditions)):
         row, now = rows[t], conditions[t]
         hour, day, weekday, days_left = calendar[t, 0], calendar[t, 1], calendar[t, 2], calendar[t, 3]
@@ -130,8 +141,9 @@ def _describe(
         row[9] = days_left + 1 - hour / 24
         row[10] = 1 / (1 + row[9])
         is_down = now.import_limit_kw == 0.0 and now.export_limit_kw == 0.0
-        clear = max(clear_kw[min(int(day), 365) - 1, int(hour)], production_kw[t])
-        latest, at = (now.load_kw, production_kw[t], clear, 1.0 * is_down, 1.0), 11
+        clear_today_kw = clear_kw[min(int(day), 365) - 1]
+        clear = max(clear_today_kw[int(hour)], production_kw[t])
+        latest, at = (now.load_kw, production_kw[t], clear, 1.0 * is_down, usual_kw[int(hour)], 1.0), 11
         for span in range(len(memory)):
             sums = memory[span]
             for index in range(_REMEMBERED + 1):
@@ -140,7 +152,11 @@ def _describe(
             row[at], row[at + 1] = sums[0] * share, sqrt(max(sums[1] * share, 0.0))
             row[at + 2] = (sums[1] * share + 0.5 * dim_kw) / (sums[2] * share + dim_kw)
             row[at + 3] = sums[3] * share
+            row[at + 4] = (sums[0] * share + idle_kw) / (sums[4] * share + idle_kw)
             at += _REMEMBERED
+        left_kwh, lately_clear = clear_today_kw[int(hour) + 1 :].sum(), row[_LATEST_CLEARNESS]
+        row[at], row[at + 1] = sqrt(left_kwh), sqrt(left_kwh * max(lately_clear, 0.0))
+        at += 2
         row[at] = sqrt(max(forecast_kw[t, 0], 0.0))
         row[at + 1] = sqrt(max(2 * forecast_kw[t, 1] - forecast_kw[t, 0], 0.0))
         if usual_prices[0] > 0.0:
@@ -154,6 +170,7 @@ class Observer(NamedTuple):
 
     step_hours: float
     clear_kw: np.ndarray
+    usual_load_kw: np.ndarray
     usual_prices: np.ndarray  # of import and export; 0 for a price that never changes
     names: list[str]
     mean: np.ndarray
@@ -161,7 +178,15 @@ class Observer(NamedTuple):
 
     def unscaled(self, signals: Signals, memory: np.ndarray) -> np.ndarray:
         rows = np.zeros((len(signals.conditions), len(NAMES)), np.float32)
-        _describe(tuple(signals), self.step_hours, self.clear_kw, self.usual_prices, memory, rows)
+        _describe(
+            tuple(signals),
+            self.step_hours,
+            self.clear_kw,
+            self.usual_load_kw,
+            self.usual_prices,
+            memory,
+            rows,
+        )
         return rows.take([NAMES.index(name) for name in self.names], axis=1)
 
     def inputs(self, signals: Signals, memory: np.ndarray) -> np.ndarray:

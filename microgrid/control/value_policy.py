@@ -115,6 +115,7 @@ class ValuePolicy(Policy):
         return Observer(
             self.plant.step_hours,
             self.weights["clear_sky_kw"],
+            self.weights["usual_load_kw"],
             np.array(scaling["usual_prices"], float),
             self.details["inputs"],
             np.array(scaling["mean"], np.float32),
@@ -133,7 +134,8 @@ class ValuePolicy(Policy):
             and all(layer.dtype == np.float32 and np.isfinite(layer).all() for layer in layers)
             and set(observer.names) <= set(NAMES)
             and observer.mean.shape == observer.spread.shape == (known,)
-            and (observer.clear_kw.shape, observer.usual_prices.shape) == ((365, 24), (2,))
+            and (observer.clear_kw.shape, observer.usual_load_kw.shape) == ((365, 24), (24,))
+            and observer.usual_prices.shape == (2,)
             and len(axes) == len(self.plant.ratings.stores) + 1
             and all(np.isfinite(axes[key]).all() for key in AXIS_KEYS)
             and min(cells, axes["cell"].min(), *(self.details[key] for key in _LOAD_KEYS), *observer.spread)

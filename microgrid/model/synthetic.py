@@ -9,7 +9,9 @@ from microgrid.errors import InputError
 from microgrid.model.period import CONDITIONS, Period
 from microgrid.model.plant import HOURS_PER_YEAR
 
-SEASON_DAYS = 21  # how far from its date a day may be used
+# How far from its date a day may be used. Wider would blur the seasons, but a load has to match its weekday.
+WEATHER_SEASON_DAYS = 10
+LOAD_SEASON_DAYS = 21
 WEATHER_BLOCK_DAYS = 5  # long enough to keep a run of dark or still days
 LOAD_BLOCK_DAYS = 3
 DAILY_SWING = 0.15
@@ -29,7 +31,7 @@ class Recipe(NamedTuple):
 class _Blocks:
     """Draws runs of consecutive real days from near each calendar day's date."""
 
-    def __init__(self, real_days: np.ndarray, days_apart: np.ndarray, length: int) -> None:
+    def __init__(self, real_days: np.ndarray, days_apart: np.ndarray, length: int, season_days: int) -> None:
         position = np.arange(len(real_days))
         while True:
             self.runs = np.minimum(position[:, None] + np.arange(length), position[-1])
@@ -41,7 +43,7 @@ class _Blocks:
         distance = np.where(is_unbroken, days_apart, np.inf)
         self.nearest_first = np.argsort(distance, axis=1, kind="stable")
         fewest = min(_FEWEST_CHOICES, is_unbroken.sum())
-        self.choices = np.maximum((distance <= SEASON_DAYS).sum(axis=1), fewest)
+        self.choices = np.maximum((distance <= season_days).sum(axis=1), fewest)
 
     def draw(self, rng: np.random.Generator) -> np.ndarray:
         day_count, length = len(self.choices), self.runs.shape[1]
@@ -88,8 +90,8 @@ class SyntheticYears:
         offset = real_days - np.arange(-(-(self._skipped + count) // day_steps))[:, None]
         days_apart = abs((offset + 182.625) % 365.25 - 182.625)
         same_weekday_first = days_apart + 365 * (offset % 7 != 0)
-        self._weather = _Blocks(real_days, days_apart, WEATHER_BLOCK_DAYS)
-        self._load = _Blocks(real_days, same_weekday_first, LOAD_BLOCK_DAYS)
+        self._weather = _Blocks(real_days, days_apart, WEATHER_BLOCK_DAYS, WEATHER_SEASON_DAYS)
+        self._load = _Blocks(real_days, same_weekday_first, LOAD_BLOCK_DAYS, LOAD_SEASON_DAYS)
         on_its_date = self._by_step(self._rows[same_weekday_first.argmin(axis=1)])
         self._tariffs = {
             price: period.conditions[price][on_its_date]

@@ -19,11 +19,11 @@ from microgrid.rl.value_setup import first_shares, make_axes, make_observer, mak
 from microgrid.rl.value_targets import look_back
 
 _HOURS_PER_ROUND = 3 * 8760
-_ROUNDS_REMEMBERED = 4
+_ROUNDS_REMEMBERED = 10
 _UPDATES_PER_ROUND = 100
 _BATCH = 1024
 _AVERAGED_SHARE = 0.15
-_CALM_WITH_PEAK = 3  # a peak's returns are noisy, so learning is this much slower and remembers more
+_CALM_WITH_PEAK = 3  # a peak's returns are noisy, so learning is this much slower
 
 
 def learn(
@@ -51,7 +51,8 @@ def learn(
 
     def as_policy(layers: list[torch.Tensor]) -> ValuePolicy:
         weights = {name: layer.detach().numpy() for name, layer in zip(LAYERS, layers, strict=True)}
-        return task.policy(ValuePolicy, weights | {"clear_sky_kw": observer.clear_kw}, details)
+        weights |= {"clear_sky_kw": observer.clear_kw, "usual_load_kw": observer.usual_load_kw}
+        return task.policy(ValuePolicy, weights, details)
 
     average = [layer.detach().clone() for layer in networks.folded()]
     if not len(learned):
@@ -62,7 +63,7 @@ def learn(
     calm = _CALM_WITH_PEAK if task.card.demand_charge_per_kw_month else 1
     optimiser = torch.optim.AdamW(networks.parameters(), eps=1e-12, weight_decay=0.01, fused=True)
     supply = episodes(task, observer, rng)
-    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=calm * _ROUNDS_REMEMBERED)
+    memory: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=_ROUNDS_REMEMBERED)
     steps = _HOURS_PER_ROUND / math.sqrt(max(task.training.step_hours, 0.25))
     for done in keeper.rounds(rounds):
         player = Player(as_policy(networks.folded()), task.card.ratings)

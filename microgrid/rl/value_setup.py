@@ -13,6 +13,7 @@ from microgrid.control.value_inputs import (
     clear_sky_kw,
     empty_memory,
     period_signals,
+    usual_load_kw,
 )
 from microgrid.model.plant import HOURS_PER_YEAR
 from microgrid.model.ratings import production_kw
@@ -107,7 +108,9 @@ def make_observer(task: TrainingTask) -> Observer:
     usual_prices = [abs(each).mean() / 2 * (np.ptp(each) > 0) for each in signals[-2:]]
     clear_kw = clear_sky_kw(training, produced_kw)
     blank = np.zeros(0, np.float32)
-    everything = Observer(training.step_hours, clear_kw, np.array(usual_prices), NAMES, blank, blank)
+    everything = Observer(
+        training.step_hours, clear_kw, usual_load_kw(training), np.array(usual_prices), NAMES, blank, blank
+    )
     rows = everything.unscaled(signals, empty_memory()).astype(float)
     mean, spread = rows.mean(axis=0), rows.std(axis=0)
     unused = (
@@ -116,8 +119,8 @@ def make_observer(task: TrainingTask) -> Observer:
         + ["month"] * (not task.card.demand_charge_per_kw_month)
     )
     if not has_seasons(task):
-        # Long means would stand in for the season.
-        unused += [name for name in NAMES if name.endswith(("_96h", "_336h"))]
+        # These would stand in for the season.
+        unused += ["sun_left", *(name for name in NAMES if name.endswith(("_96h", "_336h")))]
     is_used = (spread > 1e-4 * abs(mean) + 1e-9) & [not name.startswith(tuple(unused)) for name in NAMES]
     return everything._replace(
         names=[name for name, used in zip(NAMES, is_used, strict=True) if used],
