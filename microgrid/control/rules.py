@@ -86,6 +86,11 @@ def _cycle_charge(
         commands[:] = np.nan
         # Load following shows which generators have to run. The step is then run again with them flat out.
         advance(stores, generators, conditions, production, flows, levels, t, commands)
+        is_any_on = False
+        for index in range(first, first + len(generators)):
+            is_any_on |= flows[t, index] > 0.0 or (t > 0 and flows[t - 1, index] > 0.0)
+        if not is_any_on:
+            continue
         is_filling = t > 0 and battery_fill(stores, levels[t]) < stop_fill
         wanted_kw = conditions[t].load_kw - production[t]
         for index in range(first):

@@ -27,7 +27,12 @@ _ROUGHLY_SAME_LEC = 0.03
 
 
 def size_cases(
-    site: Site, cases: list[Case], tail_share: float, solver: SolverName, map_cases: Mapper = map
+    site: Site,
+    cases: list[Case],
+    tail_share: float,
+    solver: SolverName,
+    map_cases: Mapper = map,
+    same_lec: float = _SAME_LEC,
 ) -> tuple[Optimum, list[OptimalOperation]]:
     """The shared sizes, and each case's own optimal operation with them."""
     active = _likely_to_matter(site, cases, tail_share, solver)
@@ -59,7 +64,7 @@ def size_cases(
             elif index in active:
                 # It meets a requirement with nothing to spare, and the sizing's own dispatch shows how.
                 results[index] = case_result(site, cases[index], optimum, active.index(index))
-        worse = [i for i, lec in lecs.items() if i not in active and lec > level + _SAME_LEC * abs(level)]
+        worse = [i for i, lec in lecs.items() if i not in active and lec > level + same_lec * abs(level)]
         if not worse:
             return optimum, [results[index] for index in range(len(cases))]
         active += sorted(worse, key=lambda index: -lecs[index])[: 1 + len(cases) // 20]
@@ -81,7 +86,8 @@ def _likely_to_matter(site: Site, cases: list[Case], tail_share: float, solver: 
     lecs = np.zeros(len(cases))
     if factor > 1:
         rough = [replace(case, period=case.period.coarsened(factor)) for case in cases]
-        lecs = np.array([result.lec for result in size_cases(site, rough, tail_share, solver)[1]])
+        _, results = size_cases(site, rough, tail_share, solver, same_lec=_ROUGHLY_SAME_LEC)
+        lecs = np.array([result.lec for result in results])
     order = np.argsort(-lecs, kind="stable").tolist()
     covered = np.cumsum([cases[index].probability for index in order])
     needed = min(int(np.searchsorted(covered, tail_share + 1e-9)) + 1, len(cases))

@@ -82,6 +82,8 @@ class Operation:
         self.is_paid_to_import = any_prices or bool((now["import_price"] < 0).any())
         is_paid_to_loop = any_prices or bool((now["export_price"] > now["import_price"]).any())
         self.is_paid_to_loop_the_meter = plant.can_import and plant.can_export and is_paid_to_loop
+        values_energy = any(store.value_per_kwh for store in plant.stores)
+        self.can_earn = plant.can_export or self.is_paid_to_import or values_energy
 
         self.load_kw = self._condition("load_kw")
         self.production_kw = self._production()

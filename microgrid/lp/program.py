@@ -81,7 +81,9 @@ class Program:
             return sum(case.probability * lec for case, lec in zip(self.cases, lecs, strict=True))
         # Rockafellar and Uryasev's form of CVaR. Without the excesses it is eq. 17's min-max.
         model, scale = self.model, self.tail_scale
-        risk = level = model.variable("lec_level", 1, -np.inf)
+        # A variable without any bound slows PIQP by a quarter, so it gets one that cannot bind, if known.
+        lowest = -np.inf if any(operation.can_earn for operation in self.operations) else -1.0
+        risk = level = model.variable("lec_level", 1, lowest)
         for case, lec in zip(self.cases, lecs, strict=True):
             excess = model.variable("lec_excess") if self.tail_share else 0.0
             self.tail_rows.append(model.require("tail", lec / scale <= level + excess))
