@@ -92,7 +92,7 @@ def rye(given):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "rye").symlink_to(REFERENCE / "data" / "sites" / "rye")
         site = mg.load_site(shutil.copy(Path(__file__).parents[1] / "data" / "rye.toml", folder))
-    train, test = ("..2020-12-30", "2021-01") if given.develop else ("..2021-01-30", "2021-02-01..")
+    train, test = ("..2020-12-31", "2021-01") if given.develop else ("..2021-01-31", "2021-02-01..")
     compare("Rye", site, train, None, test, given)
 
 

@@ -13,6 +13,7 @@ from microgrid.errors import InputError
 from microgrid.io.series import read_series
 from microgrid.model.series import as_series, series
 from microgrid.model.timeline import align
+from tests.sites import tiny_site
 
 QUANTITIES = {
     "load": "load",
@@ -284,6 +285,19 @@ def test_pandas_input_passes_the_checks_of_files():
         assert as_series(load.set_axis(index), "load", "load").start.tz_localize(None) == load.index[0]
     energy = as_series(series([250, 500], unit="Wh", step="15min", scale=3), "load", "load")
     assert (energy.values.tolist(), energy.step_hours) == ([3, 6], 0.25)
+
+
+def test_prices_per_mwh_that_are_called_per_kwh_are_refused():
+    def site(unit, lost_load_cost=2):
+        grid = {"import_price": series(np.linspace(40, 120, 48), unit=unit)}
+        array = {"cost_per_kw": 1000}
+        return tiny_site(
+            np.ones(48), np.zeros(48), array=array, project={"lost_load_cost": lost_load_cost}, grid=grid
+        )
+
+    with pytest.raises(InputError, match="grid.import_price.*80 per kWh.*per MWh"):
+        site("per kWh").timeline.select()
+    assert site("per MWh", lost_load_cost=0.001).timeline.columns["grid.import_price"].max() == 0.12
 
 
 def test_time_of_use():

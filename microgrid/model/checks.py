@@ -17,6 +17,7 @@ STANDSTILL_DRAW, HIGHEST_OUTPUT = 0.03, 1.5
 SOLAR_NOON_HOURS = (8.5, 16.0)
 SPIKE_RATIO = 100
 LARGEST_MEAN_LOAD_KW = 5e6
+DEAREST_PRICE_RATIO = 10
 
 
 def _resolve(
@@ -124,6 +125,15 @@ def _check_output(grid: Grid, settings: SeriesSettings) -> None:
         readings.notes.append(f"slightly negative output, as at standstill, is taken as 0 ({idle:,} steps).")
         values = np.maximum(values, 0)
     grid.values = values
+
+
+def check_price(key: str, prices: np.ndarray, dear_price: float) -> None:
+    """Refuse prices per MWh that are said to be per kWh. `dear_price` is a high one in the site's money."""
+    if (usual := np.median(prices)) > DEAREST_PRICE_RATIO * dear_price:
+        raise InputError(
+            f"{key}: the usual price is {usual:,.4g} per kWh, far above project.lost_load_cost. The values "
+            'are probably per MWh or in cents: correct unit, like unit = "per MWh".'
+        )
 
 
 def _solar_noon_hour(output: np.ndarray, first_second: int, step: int) -> float | None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Discriminator, PrivateAttr, Tag
 
 from microgrid.errors import InputError
+from microgrid.model.checks import check_price
 from microgrid.model.parts import PV, Battery, Generator, Grid, Hydrogen, Load, Wind
 from microgrid.model.plant import Plant, build_plant
 from microgrid.model.project import Project, Requirements, Scenario
@@ -114,7 +115,13 @@ class Site(Table):
     @cached_property
     def timeline(self) -> Timeline:
         project = self.project
-        return align(self.series, timezone=project.timezone, step=project.step, start=project.start)
+        timeline = align(self.series, timezone=project.timezone, step=project.step, start=project.start)
+        if project.lost_load_cost:
+            # A study may make lost load very cheap, so a kW's price over 1,000 hours is a guide too.
+            dear_price = max([project.lost_load_cost, *(part.price / 1000 for part in self.plant.capacities)])
+            for key in timeline.columns.keys() & {"grid.import_price", "grid.export_price"}:
+                check_price(key, timeline.columns[key], dear_price)
+        return timeline
 
     @cached_property
     def memo(self) -> dict[str, Any]:
