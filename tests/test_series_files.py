@@ -354,6 +354,14 @@ def test_a_file_over_the_limit_is_refused_unread(tmp_path):
 @pytest.mark.parametrize(
     ("header", "unit"),
     [
+        ("Load (K W)", "kW"),
+        ("energy_k_wh", "kWh"),
+        ("Energy (kW·h)", "kWh"),
+        ("Energy (kW h)", "kWh"),
+        ("Price (EUR/M Wh)", "per MWh"),
+        ("Use in kilo-watt hours", "kWh"),
+        ("price_ct_kilowatthour", "cents per kWh"),
+        ("Block K (W)", "W"),
         ("Electric Load (kW)", "kW"),
         ("load_kwh", "kWh"),
         ("ActivePowerkW", "kW"),

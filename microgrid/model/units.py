@@ -19,7 +19,7 @@ PLAIN = Unit("", "other", 1.0)
 _PREFIX = {"": 1e-3, "k": 1.0, "m": 1e3, "g": 1e6}
 _PER = r"\s*(?:/|\bper\b|\bpro\b|\bpar\b)\s*"
 _CENTS = r"(?<![a-z])(?:c|ct|cts|cents?|centimes?|eurocents?|p|pence|¢|øre|öre|ore|rp)\.?"
-_WORDS = {"kilowatt": "kw", "megawatt": "mw", "watt": "w"}
+_WORDS = {"kilo": "kw", "mega": "mw", None: "w"}
 _SHARES = {"%": 0.01, "percent": 0.01, "p.u.": 1.0, "pu": 1.0, "fraction": 1.0, "capacity factor": 1.0}
 
 
@@ -31,8 +31,11 @@ def find_unit(text: str) -> Unit | None:
     """The unit that a header such as "Load (kW)", "load_kwh" or "Price [EUR/MWh]" states."""
     text = re.sub(r"(?<=[a-z])(?=[kKM]Wh?\b)", " ", text).lower().replace("_", " ")
     text = re.sub(
-        r"(kilowatt|megawatt|watt)s?([ -]?hours?)?", lambda m: _WORDS[m[1]] + "h" * bool(m[2]), text
+        r"(?:(kilo|mega)[ -]?)?watts?([ -]?hours?)?", lambda m: _WORDS[m[1]] + "h" * bool(m[2]), text
     )
+    # Letters that stand apart, as in "k_w" or "kW·h", are one unit.
+    text = re.sub(r"(?<![a-z])([km])[ -](?=w[hp]?(?![a-z]))", r"\1", text)
+    text = re.sub(r"(?<![a-z])([kmg]?w)[ ·⋅.*-]h(?![a-z])", r"\1h", text)
     # A size in a name, as in "10 kW turbine", is not the unit of the values.
     text = re.sub(r"(?<![\w.])\d+(\.\d+)? ?[km]?w[hp]?\b", " ", text)
     if match := re.search(rf"(?<![a-z])([kmg]?)w(h?){_PER}([km]?)w[pc]?(?![a-z])", text):
