@@ -141,7 +141,7 @@ def test_the_compiled_networks_are_the_trained_ones():
 def test_held_out_blocks_are_apart_from_training_and_named():
     site = tiny_site(1.0 + np.arange(len(HOUR)) // 24, requirements={"max_unserved_share": 0.5})
     task = make_task(site)
-    assert set(task.validation.load_kw).isdisjoint(task.draw(np.random.default_rng(0))[0].load_kw)
+    assert set(task.validation.load_kw).isdisjoint(next(task.years(np.random.default_rng(0)))[0].load_kw)
     assert len(task.training) == 0.8 * len(HOUR) and len(task.validation) == len(HOUR)
     assert "held out" in " ".join(task.notes) and "max_unserved_share" in task.notes[-1]
 

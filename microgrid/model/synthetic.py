@@ -63,7 +63,9 @@ class SyntheticYears:
     A tariff stays on its dates. `calendar` gives the draws the span of another period, which holds this one.
     """
 
-    def __init__(self, period: Period, calendar: Period | None = None) -> None:
+    def __init__(
+        self, period: Period, calendar: Period | None = None, weather_season_days: int = WEATHER_SEASON_DAYS
+    ) -> None:
         day_steps, calendar = period.steps_per_day, calendar or period
         first, last = calendar.steps.min(), calendar.steps.max()
         steps, first_use = np.unique(period.steps, return_index=True)
@@ -90,7 +92,7 @@ class SyntheticYears:
         offset = real_days - np.arange(-(-(self._skipped + count) // day_steps))[:, None]
         days_apart = abs((offset + 182.625) % 365.25 - 182.625)
         same_weekday_first = days_apart + 365 * (offset % 7 != 0)
-        self._weather = _Blocks(real_days, days_apart, WEATHER_BLOCK_DAYS, WEATHER_SEASON_DAYS)
+        self._weather = _Blocks(real_days, days_apart, WEATHER_BLOCK_DAYS, weather_season_days)
         self._load = _Blocks(real_days, same_weekday_first, LOAD_BLOCK_DAYS, LOAD_SEASON_DAYS)
         on_its_date = self._by_step(self._rows[same_weekday_first.argmin(axis=1)])
         self._tariffs = {

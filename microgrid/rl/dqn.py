@@ -25,6 +25,7 @@ DISCOUNTS = (0.9, 0.98)  # per hour: at the start, and from half-way on
 LEARNING_RATES = (1e-2, 5e-4)
 LAST_EPSILON = 0.1
 HOURS_BETWEEN_JUMPS = 6.0
+WEATHER_SEASON_DAYS = 21  # its network sees days as they were, so it needs more of them for each date
 GAP_WEIGHT = 3.0  # on errors in the differences between actions, which alone decide the policy
 AVERAGING_RATE = 0.05  # per target
 MOST_EPOCHS = 100_000
@@ -53,6 +54,7 @@ def learn(
     average, averaged = copy.deepcopy(online), 0
     optimiser = torch.optim.Adam(online.parameters(), fused=True)
     memory, rng, steps = ReplayMemory(seen, actions), np.random.default_rng(task.seed), 0
+    years = task.years(rng, weather_season_days=WEATHER_SEASON_DAYS)
 
     for epoch in keeper.rounds(epochs, "epoch"):
         done = (epoch - 1) / max(epochs - 1, 1)
@@ -61,7 +63,7 @@ def learn(
         hourly_discount = rising if discount is None else float(discount)
         learning_rate = optimiser.param_groups[0]["lr"] = _between(*LEARNING_RATES, done)
 
-        year, forecast = task.draw(rng) if synthetic else (task.training, task.forecast)
+        year, forecast = next(years) if synthetic else (task.training, task.forecast)
         run = Run(task.plant, year)
         table = seen.table(year, run.production_kw, forecast)
         player = task.policy(DQNPolicy, online.weights(), details)

@@ -1,5 +1,6 @@
 """What a learner is given: a plant, data to train on, and other data to be judged on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -38,13 +39,11 @@ class TrainingTask:
     def card(self) -> PlantCard:
         return PlantCard.of(self.plant, self.training)
 
-    @cached_property
-    def _years(self) -> SyntheticYears:
-        return SyntheticYears(self.training)
-
-    def draw(self, rng: np.random.Generator) -> tuple[Period, Forecast | None]:
-        """A synthetic year from the training data, and the forecast to issue on it."""
-        return _draw(self._years, self.training, self.forecast, rng)
+    def years(self, rng: np.random.Generator, **options: Any) -> Iterator[tuple[Period, Forecast | None]]:
+        """Endless synthetic years from the training data, each with the forecast to issue on it."""
+        synthetic = SyntheticYears(self.training, **options)
+        while True:
+            yield _draw(synthetic, self.training, self.forecast, rng)
 
     def policy(
         self, kind: type[AnyPolicy], weights: dict[str, np.ndarray], details: dict[str, Any]

@@ -31,7 +31,8 @@ def episodes(task: TrainingTask, observer: Observer, rng: np.random.Generator) -
     """Each is the `series` that `value_policy.play` takes."""
     # The policy soon leaves a low peak behind, so only many fresh starts show what one is worth.
     days = _EPISODE_DAYS_WITH_PEAK if task.card.demand_charge_per_kw_month else _EPISODE_DAYS
-    first, _ = task.draw(rng)
+    years = task.years(rng)
+    first, _ = next(years)
     calendar, count, is_ring = calendar_of(first), len(first), first.years > 0.99
     ends_month = np.diff(first.month, append=first.month[-1]) != 0
     ends_month[-1] = is_ring and first.stamps[0].day == 1
@@ -40,8 +41,7 @@ def episodes(task: TrainingTask, observer: Observer, rng: np.random.Generator) -
     # Unseen seasons will bring other loads and outputs, and a peak turns on the load's level.
     lacks_seasons = not has_seasons(task)
     varies_load = lacks_seasons or bool(task.card.demand_charge_per_kw_month)
-    while True:
-        year, forecast = task.draw(rng)
+    for year, forecast in years:
         produced_kw = production_kw(task.plant, year)
         if not isinstance(forecast, Supplied):
             if mirrored is not None and rng.random() < 0.5:
