@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = ("reference", "sizing", "operations", "reading", "studies", "learning")
+NAMES = ("reference", "sizing", "operations", "reading", "studies", "learning", "thesis")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

@@ -150,7 +150,7 @@ def test_a_forecast_file_moves_with_its_days_and_is_asked_for_again(tmp_path):
     data = synthetic_series(np.random.default_rng(0), 30)
     site = tiny_site(data["load"], data["pv"], battery={"b": EMPTY | {"size_kwh": 8}})
     pd.DataFrame({"production_kw": 2 * data["pv"]}).to_csv(file := tmp_path / "sun.csv", index=False)
-    year, forecast = make_task(site, forecast=file).draw(np.random.default_rng(0))
+    year, forecast = next(make_task(site, forecast=file).years(np.random.default_rng(0)))
     assert forecast.series_kw[1][year.steps] == pytest.approx(2 * year.output_per_kw[0])
     mg.train(site, TRAIN, forecast=file, rounds=1, **SMALL).save(saved := tmp_path / "a.policy")
     assert mg.evaluate(site, [saved], TEST, forecast=file).policies[0].forecast == "sun.csv"
