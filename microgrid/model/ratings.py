@@ -103,4 +103,5 @@ def rate(plant: Plant, step_hours: float) -> Ratings:
 
 def production_kw(plant: Plant, period: Period) -> np.ndarray:
     """What all the sources together could give at each step."""
-    return np.array([plant.sizes[source.name] for source in plant.sources]) @ period.output_per_kw
+    sizes_kw = np.array([plant.sizes[source.name] for source in plant.sources])
+    return np.einsum("s,st->t", sizes_kw, period.output_per_kw)  # `@` would start BLAS threads
