@@ -29,7 +29,7 @@ def check_bounded(plant: Plant, period: Period) -> None:
     parts = {part.name: part for part in plant.capacities}
     for source, output in zip(plant.sources, period.output_per_kw, strict=True):
         part = parts[source.name]
-        earned = float(period.weight @ (price * output)) * period.step_hours
+        earned = period.levelised(price * output) * period.step_hours
         cost = part.yearly_price + part.yearly_upkeep
         fits_anywhere = source.kind != "pv" or wanted.max_pv_area_m2 is None
         if part.highest == math.inf and fits_anywhere and earned > cost:

@@ -16,11 +16,6 @@ PENALTY_ITEMS = ("lost_load", "refill")
 _TOLERANCE = 1e-5
 
 
-def _weighted_sum(weight: np.ndarray, values: np.ndarray) -> float:
-    # `@` would start BLAS threads, which make a search five times slower while another core is busy.
-    return float(np.einsum("t,t", weight, values))
-
-
 def ownership_costs(plant: Plant, sizes: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """What the equipment costs each year, running or not. Sizes are numbers or LP variables."""
     parts = plant.capacities
@@ -55,8 +50,8 @@ class Economics:
     @cached_property
     def yearly_costs(self) -> dict[str, dict[str, float]]:
         """Investment and upkeep by part, and operation by item."""
-        plant, weight = self.table.plant, self.table.period.weight
-        operation = {item: _weighted_sum(weight, cost) for item, cost in self.step_costs.items()}
+        plant, period = self.table.plant, self.table.period
+        operation = {item: period.levelised(cost) for item, cost in self.step_costs.items()}
         groups = ownership_costs(plant, plant.sizes) | {"operation": operation}
         return {group: {k: cost for k, cost in items.items() if cost} for group, items in groups.items()}
 
@@ -92,7 +87,7 @@ class Economics:
     def cost_per_kwh_served(self) -> float | None:
         """Without the penalty on lost load: HOMER's COE. None if nothing is served."""
         period = self.table.period
-        lost_kwh = _weighted_sum(period.weight, self.table.flows_kw[:, LOST]) * period.step_hours
+        lost_kwh = period.levelised(self.table.flows_kw[:, LOST]) * period.step_hours
         served_kwh = period.levelised_demand_kwh - lost_kwh
         penalty = sum(self.yearly_costs["operation"].get(item, 0.0) for item in PENALTY_ITEMS)
         is_served = served_kwh > _TOLERANCE * period.levelised_demand_kwh

@@ -67,9 +67,14 @@ class Period:
     def load_kw(self) -> np.ndarray:
         return np.ascontiguousarray(self.conditions["load_kw"])
 
+    def levelised(self, by_step: np.ndarray) -> float:
+        """The yearly sum of a figure for each step."""
+        # `@` would start BLAS threads, which make a search five times slower while another core is busy.
+        return float(np.einsum("t,t", self.weight, by_step))
+
     @cached_property
     def levelised_demand_kwh(self) -> float:
-        return float(self.weight @ self.load_kw) * self.step_hours
+        return self.levelised(self.load_kw) * self.step_hours
 
     @cached_property
     def stamps(self) -> pd.DatetimeIndex:
