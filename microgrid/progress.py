@@ -11,7 +11,7 @@ QUIET_SECONDS = 2.0
 
 def progress(
     items: Iterable[Any] | None, description: str, *, total: int | None = None, unit: str = "step"
-) -> "tqdm[Any]":
+) -> tqdm[Any]:
     """A bar over `items`, or one to `update()` by hand if `items` is None."""
     return tqdm(
         items,

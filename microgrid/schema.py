@@ -41,7 +41,7 @@ class _UnknownKey(ValueError):
         self.key, self.known = key, list(known)
         super().__init__(f"unknown key {key}. {suggest(key, self.known)}")
 
-    def explain(self, outermost: type["Table"]) -> str:
+    def explain(self, outermost: type[Table]) -> str:
         if nearest(self.key, self.known):
             return str(self)
         if homes := outermost.homes_of(self.key):
@@ -53,7 +53,7 @@ class _UnknownKey(ValueError):
         return str(self)
 
 
-def _explain(error: ValidationError, outermost: type["Table"]) -> str:
+def _explain(error: ValidationError, outermost: type[Table]) -> str:
     first = error.errors()[0]
     # Union tags are not keys.
     path = [part + 1 if isinstance(part, int) else part for part in first["loc"] if str(part)[:1] != "\0"]
@@ -120,7 +120,7 @@ class Table(BaseModel, metaclass=_PlainErrors):
         return next(described, Key(key.replace("_", " ").capitalize()))
 
     @classmethod
-    def tables(cls, above: str = "") -> Iterator[tuple[str, type["Table"]]]:
+    def tables(cls, above: str = "") -> Iterator[tuple[str, type[Table]]]:
         """Every table that this one can hold, at any depth, with its heading, such as `[battery.NAME]`."""
         for key, field in cls.model_fields.items():
             for heading, table in _tables_in(field.annotation, f"[{above}{key}]"):

@@ -29,7 +29,7 @@ def nearest(word: str, choices: Iterable[str]) -> str | None:
             matches.append((0, "".join(typed) != "".join(words), choice))
         elif (
             0 < len(typed) <= len(words)
-            and all(map(_is_within_a_slip, typed, words))
+            and all(map(_is_within_a_slip, typed, words, strict=False))
             and all(map(_UNIT_WORDS.fullmatch, words[len(typed) :]))
         ):
             matches.append((1, typed != words[: len(typed)], choice))

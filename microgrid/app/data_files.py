@@ -130,7 +130,7 @@ def tariff_preview(site: Site) -> Preview:
     blocks.append(Rows([], [[row.label, f"{cell(row.value, row.unit)} {row.unit}"] for row in stated]))
     for listing in group.listings:
         units = [unit for _, unit in listing.columns]
-        rows = [list(map(cell, row, units)) for row in listing.rows]
+        rows = [list(map(cell, row, units, strict=True)) for row in listing.rows]
         blocks += [Text(listing.title, "heading"), Rows(list(map("\n".join, listing.columns)), rows)]
     return Preview(blocks)
 

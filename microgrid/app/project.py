@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -26,10 +26,9 @@ _LOOK_SECONDS = 0.1
 _SHOWN = TypeAdapter(Shown)
 # One thread, since matplotlib's settings are global.
 _READER = ThreadPoolExecutor(1)
-Answer = TypeVar("Answer")
 
 
-async def read(function: Callable[..., Answer], *arguments: Any) -> Answer:
+async def read[Answer](function: Callable[..., Answer], *arguments: Any) -> Answer:
     """Read or draw, while the server goes on answering."""
     return await asyncio.get_running_loop().run_in_executor(_READER, function, *arguments)
 

@@ -65,7 +65,7 @@ class Worker:
                     return message
                 else:
                     tell(message)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return Outcome(error=_DIED)
 
 

@@ -101,7 +101,7 @@ def open_site(
     sizes: Path | None = None,
     out: Path | None = None,
     *other_inputs: str | Path | None,
-) -> "Site":
+) -> Site:
     """Read the site. `out` is checked now, so that no work is lost and no input overwritten."""
     from microgrid.io.site_file import load_site
     from microgrid.results.base import with_saved_sizes

@@ -5,20 +5,21 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 if TYPE_CHECKING:
     from microgrid.results.base import Result
 
-Shown = TypeVar("Shown", bound="Result")
 
 EXIT_INCOMPLETE = 1
 EXIT_INTERRUPTED = 130
 
 
-def deliver(result: Shown, as_json: bool, out: Path | None, show: Callable[[Shown], None]) -> None:
+def deliver[Shown: Result](
+    result: Shown, as_json: bool, out: Path | None, show: Callable[[Shown], None]
+) -> None:
     """Save and print what has finished, then say by the exit code if a study is not complete."""
     if out:
         result.save(out)
@@ -36,7 +37,7 @@ def deliver(result: Shown, as_json: bool, out: Path | None, show: Callable[[Show
     raise typer.Exit(EXIT_INTERRUPTED if result.was_interrupted else EXIT_INCOMPLETE)
 
 
-def print_result(result: Shown, as_json: bool, show: Callable[[Shown], None]) -> None:
+def print_result[Shown: Result](result: Shown, as_json: bool, show: Callable[[Shown], None]) -> None:
     if as_json:
         print_json(result.to_dict())
     else:

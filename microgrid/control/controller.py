@@ -40,7 +40,7 @@ class Controller(ABC):
     notes: tuple[str, ...] = ()
     runs_any_plant: ClassVar[bool] = False  # it was not made for one set of parts and sizes
 
-    def prepare(self, briefing: Briefing) -> "Controller":
+    def prepare(self, briefing: Briefing) -> Controller:
         """The controller, ready for this plant: tuned, checked or copied. `self` does not change."""
         return self
 

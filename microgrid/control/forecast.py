@@ -52,7 +52,7 @@ class Forecast(ABC):
         """As `make_forecast` takes it."""
         return self.kind
 
-    def fitted(self, plant: Plant, training: Period) -> "Forecast":
+    def fitted(self, plant: Plant, training: Period) -> Forecast:
         return self
 
     @abstractmethod
@@ -110,7 +110,7 @@ class Climatology(Forecast):
         slot = (period.hour_of_day / period.step_hours + 1e-6).astype(int) % period.steps_per_day
         return np.minimum(period.day_of_year, 365) - 1, slot
 
-    def fitted(self, plant: Plant, training: Period) -> "Climatology":
+    def fitted(self, plant: Plant, training: Period) -> Climatology:
         if self.table_kw is not None:
             return self
         sums = np.zeros((3, 365, training.steps_per_day))

@@ -29,7 +29,7 @@ class Observation:
     _outlook: Outlook | None = None
 
     @classmethod
-    def of(cls, run: Run, step: int, outlook: Outlook | None = None) -> "Observation":
+    def of(cls, run: Run, step: int, outlook: Outlook | None = None) -> Observation:
         plant, period = run.plant, run.period
         scene = (plant.command_names, plant.sizes, run.ratings, run.world, period.stamps)
         return cls(step, len(period) - step, *scene, run.states[step], outlook)

@@ -73,7 +73,7 @@ class Threshold(Rule):
             raise ValueError("prepare() tunes the thresholds first")
         return Settings(float(self.low_fill), float(self.high_fill), start_fill=float(self.low_fill))
 
-    def prepare(self, briefing: Briefing) -> "Threshold":
+    def prepare(self, briefing: Briefing) -> Threshold:
         if self.low_fill is not None and self.high_fill is not None:
             return self
         plant, training = briefing.plant, briefing.training
@@ -148,10 +148,10 @@ class Inverter(Rule):
         options = ",".join(f"{name}={value!r}".removesuffix(".0") for name, value in self.stated.items())
         return f"inverter:{options}" if options else "inverter"
 
-    def with_values(self, values: dict[str, float]) -> "Inverter":
+    def with_values(self, values: dict[str, float]) -> Inverter:
         return replace(self, **values)  # type: ignore[arg-type]
 
-    def prepare(self, briefing: Briefing) -> "Inverter":
+    def prepare(self, briefing: Briefing) -> Inverter:
         plant, training = briefing.plant, briefing.training
         free = {
             name: each for name, each in setting_ranges(plant, training).items() if name not in self.stated

@@ -29,7 +29,7 @@ class UserController(Controller):
     name: str
     forecast: Forecast | None = None
 
-    def prepare(self, briefing: Briefing) -> "UserController":
+    def prepare(self, briefing: Briefing) -> UserController:
         return replace(self, forecast=briefing.forecast)
 
     def drive(self, run: Run) -> None:

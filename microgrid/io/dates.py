@@ -58,7 +58,7 @@ class Moments:
         """UTC where the stamps state their offset, and otherwise as they read."""
         return self.wall if self.offsets is None else self.wall - self.offsets
 
-    def only(self, rows: np.ndarray) -> "Moments":
+    def only(self, rows: np.ndarray) -> Moments:
         return replace(
             self, wall=self.wall[rows], offsets=None if self.offsets is None else self.offsets[rows]
         )

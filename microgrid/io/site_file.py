@@ -4,7 +4,7 @@ import dataclasses
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from microgrid.errors import InputError
 from microgrid.io.generation import SERIES_TABLES, read_profile
@@ -18,7 +18,6 @@ from microgrid.timeseries.series import Profile, TimeSeries
 
 MAX_SITE_FILE_BYTES = 20_000_000
 Settings = Mapping[str, Any]
-AnySite = TypeVar("AnySite", bound=model.Site)
 
 
 class Site(model.Site):
@@ -97,7 +96,7 @@ def set_series_key(table: dict[str, Any], key: str, text: str) -> None:
     _set(table, key.strip().split("."), text if value is None else value, key)
 
 
-def _complete(site: AnySite) -> AnySite:
+def _complete[AnySite: model.Site](site: AnySite) -> AnySite:
     # Errors come at once, and a copy sent to a worker needs no file.
     _ = site.timeline, scenario_sites(site)
     return site

@@ -63,7 +63,7 @@ class Table:
             raise InputError(f"{where}: {self.title(column)} is not a whole number. Correct it.")
         return numbers.astype(np.int64)
 
-    def only(self, rows: np.ndarray) -> "Table":
+    def only(self, rows: np.ndarray) -> Table:
         return replace(self, frame=self.frame[rows], parsed={})
 
 

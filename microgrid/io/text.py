@@ -45,7 +45,7 @@ def _decoded(path: Path, _version: tuple[int, int], encoding: str | None) -> str
     encoding = encoding.replace("ascii", "utf-8")  # Only the file's start was looked at.
     try:
         return io.TextIOWrapper(io.BytesIO(raw), encoding, "replace").read().removeprefix("\ufeff")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise InputError(
             f'{path} cannot be read as {encoding!r}. Give an encoding such as "cp1250".'
         ) from None

@@ -116,7 +116,7 @@ class Constraints:
         if not np.isfinite(np.r_[coefficients.data, constants]).all():
             _refuse(label, "holds a number that is not finite")
         excess = constants if is_inequality else abs(constants)
-        scale = max(1.0, abs(model.terms(right, count)[1]).max())
+        scale = abs(model.terms(right, count)[1]).max(initial=1.0)
         if coefficients.nnz or excess.max() > _ROUNDING * scale:
             model.require(name, relation, count)
         return None

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 _RESERVE_MARGIN = 1e-6  # of the load, so that a solver's rounding starts no generator
 
 
-def held(
-    program: "Program", matrix: Matrix, dispatches: list[Dispatch], *, every_flow: bool = False
-) -> Matrix:
+def held(program: Program, matrix: Matrix, dispatches: list[Dispatch], *, every_flow: bool = False) -> Matrix:
     """Hold whole units, which generators run, and the direction of each flow that would pay both ways."""
     matrix = replace(
         matrix, lower=matrix.lower.copy(), upper=matrix.upper.copy(), row_upper=matrix.row_upper.copy()

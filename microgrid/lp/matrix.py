@@ -45,7 +45,7 @@ class Matrix:
 
     def with_bounds(
         self, columns: np.ndarray, lower: ArrayLike | None = None, upper: ArrayLike | None = None
-    ) -> "Matrix":
+    ) -> Matrix:
         changed = replace(self, lower=self.lower.copy(), upper=self.upper.copy())
         if lower is not None:
             changed.lower[columns] = lower
@@ -53,7 +53,7 @@ class Matrix:
             changed.upper[columns] = upper
         return changed
 
-    def in_units_of(self, unit: float) -> "Matrix":
+    def in_units_of(self, unit: float) -> Matrix:
         """The same program for x / unit. Its objective is divided by `unit` too."""
         return replace(
             self,
@@ -64,7 +64,7 @@ class Matrix:
             offset=self.offset / unit,
         )
 
-    def with_costs_over(self, divisor: float) -> "Matrix":
+    def with_costs_over(self, divisor: float) -> Matrix:
         return replace(self, cost=self.cost / divisor, offset=self.offset / divisor)
 
     def primal_residual(self, values: np.ndarray) -> float:

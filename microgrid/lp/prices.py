@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 class Prices:
     """The marginal prices of the cases of one program, given its answer."""
 
-    build_unnudged: Callable[[], "Program"]
+    build_unnudged: Callable[[], Program]
     dispatches: list[Dispatch]
     solver: SolverName
 

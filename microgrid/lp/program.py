@@ -37,7 +37,7 @@ class Case:
 class Relaxation:
     """A program's own answer. Under a tariff that is not convex, another matrix proves the floor."""
 
-    program: "Program"
+    program: Program
     solver: SolverName
     matrix: Matrix
     solution: Solution

@@ -14,7 +14,6 @@ from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, wait
 from contextlib import closing
 from multiprocessing.connection import Connection
-from typing import TypeVar
 
 from microgrid.errors import SolverError
 from microgrid.lp.matrix import Matrix
@@ -22,7 +21,6 @@ from microgrid.parallel.idle import do_idle_work
 from microgrid.parallel.workers import Processes
 from microgrid.progress import progress
 
-Answer = TypeVar("Answer")
 _TICK_SECONDS = 0.25
 _SET_PARENT_DEATH_SIGNAL = 1  # Linux's PR_SET_PDEATHSIG
 
@@ -32,13 +30,13 @@ def can_fork() -> bool:
     return sys.platform == "linux" and threading.current_thread() is threading.main_thread()
 
 
-def stoppably(solve: Callable[[Matrix], Answer], matrix: Matrix) -> Answer:
+def stoppably[Answer](solve: Callable[[Matrix], Answer], matrix: Matrix) -> Answer:
     """`solve(matrix)`, with its errors."""
     if multiprocessing.parent_process():  # a worker is killed by its own parent
         return solve(matrix)
     try:
         return _in_fork(solve, matrix) if can_fork() else _in_worker(solve, matrix)
-    except (EOFError, BrokenExecutor):
+    except EOFError, BrokenExecutor:
         raise SolverError(
             "The solver's process died. If memory ran out, set a longer project.step."
         ) from None
@@ -52,14 +50,14 @@ def _tick_until(is_done: Callable[[], object], matrix: Matrix) -> None:
             bar.update(0)
 
 
-def _in_worker(solve: Callable[[Matrix], Answer], matrix: Matrix) -> Answer:
+def _in_worker[Answer](solve: Callable[[Matrix], Answer], matrix: Matrix) -> Answer:
     with closing(Processes(1)) as worker:
         future = worker.submit(solve, matrix)
         _tick_until(lambda: wait([future], _TICK_SECONDS).done, matrix)
         return future.result()
 
 
-def _in_fork(solve: Callable[[Matrix], Answer], matrix: Matrix) -> Answer:
+def _in_fork[Answer](solve: Callable[[Matrix], Answer], matrix: Matrix) -> Answer:
     receiver, sender = multiprocessing.Pipe(duplex=False)
     child = multiprocessing.get_context("fork").Process(target=_answer, args=(solve, matrix, sender))
     with sender, warnings.catch_warnings():

@@ -8,7 +8,7 @@ numbers, and each equation becomes an array of rows.
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,7 @@ from scipy import sparse
 from microgrid.lp.matrix import Matrix, Solution
 
 # A Pyomo variable, parameter, expression or relation, or a plain number. Pyomo has no types to check.
-Expression: TypeAlias = Any
+type Expression = Any
 # Entries of some rows: each entry's row and column, and its coefficient.
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
 
@@ -40,7 +40,7 @@ class _Linear:
     constant: Expression
 
     @classmethod
-    def of(cls, expression: Expression) -> "_Linear":
+    def of(cls, expression: Expression) -> _Linear:
         if isinstance(expression, int | float):
             return cls([], expression)
         repn = generate_standard_repn(expression, compute_values=False, quadratic=False)

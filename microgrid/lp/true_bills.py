@@ -14,7 +14,7 @@ _MOST_ROUNDS = 4
 _CLOSE = 1e-6  # of the objective
 
 
-def at_true_bills(program: "Program", first: Solved, solve: Callable[[Matrix], Solved]) -> Solved:
+def at_true_bills(program: Program, first: Solved, solve: Callable[[Matrix], Solved]) -> Solved:
     """Solve again with the tariff's tangents at the last answer, until the LP's bills are the true ones.
 
     The best answer is returned, with the true bills in its objective and the first solution's floor.

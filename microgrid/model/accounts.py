@@ -59,13 +59,13 @@ class Accounts:
     capital: Flows
     avoided_costs: np.ndarray | None = None  # the revenue of a site that has no customers
 
-    def at_tariff(self, price_per_kwh: float) -> "Accounts":
+    def at_tariff(self, price_per_kwh: float) -> Accounts:
         customers = self.project.customers and self.project.customers.model_copy(
             update={"price_per_kwh": price_per_kwh}
         )
         return replace(self, project=self.project.model_copy(update={"customers": customers}))
 
-    def with_lump_sum_grant(self, grant: float) -> "Accounts":
+    def with_lump_sum_grant(self, grant: float) -> Accounts:
         project = self.project.model_copy(update={"grant": grant})
         old, new = site_costs(self.project)[0].flows, site_costs(project)[0].flows
         capital = {item: costs - old[item] + new[item] for item, costs in self.capital.items()}

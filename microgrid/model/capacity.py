@@ -35,7 +35,7 @@ class Capacity:
         """The levelised cost of owning an added unit, with its replacements, salvage, incentives and tax."""
         return self.purchase.yearly_cost
 
-    def worn_out_in(self, years: float) -> "Capacity":
+    def worn_out_in(self, years: float) -> Capacity:
         """This capacity, where use ends each unit's life after so many years if age has not."""
         renewal = self.renewal.worn_out_in(years) if self.existing else self.renewal
         return replace(self, purchase=self.purchase.worn_out_in(years), renewal=renewal)

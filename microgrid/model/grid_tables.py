@@ -30,7 +30,7 @@ PEAK = np.dtype(
 )
 
 
-def tariff_of(period: "Period") -> Tariff:
+def tariff_of(period: Period) -> Tariff:
     def stated(way: PriceStream) -> np.ndarray:
         price = getattr(period.grid, f"{way}_price") or 0.0
         if isinstance(price, float):
@@ -42,19 +42,19 @@ def tariff_of(period: "Period") -> Tariff:
     return Tariff(period.grid, calendar, *map(stated, GRID_WAYS))
 
 
-def _factor(period: "Period", way: PriceStream) -> np.ndarray:
+def _factor(period: Period, way: PriceStream) -> np.ndarray:
     """By step: escalation, and VAT on what is bought."""
     with_vat = 1 + period.grid.vat_rate * (way == "import")
     return np.broadcast_to(with_vat * period.project.price_factor(way, period.project_year), len(period))
 
 
-def prices_of(period: "Period") -> Prices:
+def prices_of(period: Period) -> Prices:
     now, starts = period.conditions, period.tariff.calendar.starts
     by_step = (np.ascontiguousarray(now[f"{way}_price"]) for way in GRID_WAYS)
     return Prices(*by_step, *(_factor(period, way)[starts] for way in GRID_WAYS))
 
 
-def grid_conditions(period: "Period") -> dict[str, np.ndarray]:
+def grid_conditions(period: Period) -> dict[str, np.ndarray]:
     """Each step's prices and limits, by the names of `period.CONDITIONS`.
 
     With tiers, the import price is that of one more kWh on top of the load. Net metering credits the same.
@@ -83,7 +83,7 @@ def grid_conditions(period: "Period") -> dict[str, np.ndarray]:
     return found
 
 
-def lasting_export_price(period: "Period") -> np.ndarray:
+def lasting_export_price(period: Period) -> np.ndarray:
     """By step: what a kWh of export earns when there is so much of it that no charge is left to offset."""
     grid = period.grid
     stated = grid.settlement_price if grid.export_price is None else period.tariff.export_price
@@ -100,7 +100,7 @@ def peak_count(grid: Grid) -> int:
     return 1 + max(_peak_columns(grid).values(), default=0)
 
 
-def peak_table(period: "Period") -> np.ndarray:
+def peak_table(period: Period) -> np.ndarray:
     """Step x demand charge. With tiers, the price is that of the last kW of the load's own peak."""
     table, tariff = np.zeros((len(period), peak_count(period.grid)), PEAK), period.tariff
 

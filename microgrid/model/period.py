@@ -167,7 +167,7 @@ class Period:
         return frozenset(map(zlib.crc32, np.ascontiguousarray(np.hstack(shapes), dtype=np.int16)))
 
     @cached_property
-    def one_step_late(self) -> "Period":
+    def one_step_late(self) -> Period:
         """Each step with the load, output and outages of the one before: all that is known ahead of it."""
         conditions, output_per_kw = self.conditions.copy(), np.zeros_like(self.output_per_kw)
         conditions["load_kw"][0] = conditions["critical_kw"][0] = 0.0
@@ -176,7 +176,7 @@ class Period:
         output_per_kw[:, 1:] = self.output_per_kw[:, :-1]
         return replace(self, conditions=conditions, output_per_kw=output_per_kw)
 
-    def coarsened(self, factor: int) -> "Period":
+    def coarsened(self, factor: int) -> Period:
         """Means over `factor` steps at a time: a rough, quick stand-in."""
         count = len(self) // factor
 

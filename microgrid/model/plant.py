@@ -39,7 +39,7 @@ class Plant:
             )
         return {capacity.name: capacity.lowest for capacity in self.capacities}
 
-    def with_sizes(self, sizes: Mapping[str, float]) -> "Plant":
+    def with_sizes(self, sizes: Mapping[str, float]) -> Plant:
         fixed = {name: float(size) for name, size in sizes.items()}
         capacities = tuple(
             replace(each, lowest=fixed[each.name], highest=fixed[each.name]) if each.name in fixed else each
@@ -47,7 +47,7 @@ class Plant:
         )
         return replace(self, capacities=capacities)
 
-    def without_requirements(self) -> "Plant":
+    def without_requirements(self) -> Plant:
         return replace(self, requirements=Requirements())
 
     @property

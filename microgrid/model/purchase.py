@@ -70,7 +70,7 @@ class Purchase:
         cash = cash_total(self.flows, project.income_tax_rate)
         return float((cash * project.discount_factors).sum()) / project.after_tax_present_value(1.0)
 
-    def worn_out_in(self, years: float) -> "Purchase":
+    def worn_out_in(self, years: float) -> Purchase:
         """The purchase with no life longer than this."""
         first, later = min(self.life_years, years), min(self.replacement_life_years, years)
         if not self.replacement_price or (first, later) == (self.life_years, self.replacement_life_years):

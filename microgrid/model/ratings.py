@@ -108,7 +108,7 @@ class World(NamedTuple):
     windows: np.ndarray  # step x flexible load, of `windows.WINDOW`
     capacity_kwh: np.ndarray  # step x store where stores age, and otherwise without columns
 
-    def at(self, steps: np.ndarray) -> "World":
+    def at(self, steps: np.ndarray) -> World:
         """A copy of these steps."""
         return World(*(table.take(steps, 0) for table in self))
 

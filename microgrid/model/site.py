@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import Discriminator, PrivateAttr, Tag
 
@@ -24,7 +24,6 @@ from microgrid.timeseries.timeline import Timeline, align
 
 PART_KINDS = ("pv", "wind", "battery", "hydrogen", "generator", "flexible")
 _CLOCK_KEYS = ("timezone", "step", "start")
-Piece = TypeVar("Piece")
 _SERIES_KEYS: dict[tuple[str, ...], Quantity] = {
     ("load", "series"): "load",
     ("load", "*", "series"): "load",
@@ -41,7 +40,9 @@ def series_slots(table: dict[str, Any], *above: str) -> Iterator[tuple[dict[str,
     for key, value in table.items():
         path = (*above, str(key))
         for pattern, quantity in _SERIES_KEYS.items():
-            if len(pattern) == len(path) and all(map(fnmatchcase, map(str.lower, path), pattern)):
+            if len(pattern) == len(path) and all(
+                map(fnmatchcase, map(str.lower, path), pattern, strict=True)
+            ):
                 yield table, key, ".".join(path), quantity
                 break
         else:
@@ -86,7 +87,7 @@ class Site(Table):
 
     _folder: Path = PrivateAttr(default_factory=Path.cwd)
     _sized_on: frozenset[int] = PrivateAttr(frozenset())
-    _scenario_sites: list["Site"] = PrivateAttr(default_factory=list)
+    _scenario_sites: list[Site] = PrivateAttr(default_factory=list)
 
     def check(self) -> None:
         is_critical = any(load.critical_share for load in self.loads.values())
@@ -129,7 +130,7 @@ class Site(Table):
         parts = [(name, part) for kind in PART_KINDS for name, part in getattr(self, kind).items()]
         pieces = [piece for name, part in parts for piece in part.lower(name, self.project)]
 
-        def every(kind: type[Piece]) -> tuple[Piece, ...]:
+        def every[Piece](kind: type[Piece]) -> tuple[Piece, ...]:
             return tuple(piece for piece in pieces if isinstance(piece, kind))
 
         return Plant(
@@ -190,7 +191,7 @@ class Site(Table):
             bool(self.grid.schedules),
         ]
 
-    def rebuilt(self, document: Mapping[str, Any]) -> "Site":
+    def rebuilt(self, document: Mapping[str, Any]) -> Site:
         """The site that `document` describes, keeping this one's origin, and its timeline if that holds."""
         site = type(self)(**document)
         site._folder, site._sized_on = self._folder, self._sized_on
@@ -198,7 +199,7 @@ class Site(Table):
             site.__dict__["timeline"] = self.timeline
         return site
 
-    def with_sizes(self, sizes: Mapping[str, float], sized_on: frozenset[int] | None = None) -> "Site":
+    def with_sizes(self, sizes: Mapping[str, float], sized_on: frozenset[int] | None = None) -> Site:
         """The site with these sizes fixed. The names are those of a sizing's `sizes`."""
         document = self.document()
         capacities = {capacity.name: capacity for capacity in self.plant.capacities}

@@ -34,7 +34,7 @@ class Actions(NamedTuple):
             rows = np.array(np.asarray(given), float, order="C").reshape(count, width)
             if _are_actions(rows, self.is_discrete):
                 return rows
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             pass
         wanted = "0 (discharge), 1 (idle) or 2 (charge)"
         if not self.is_discrete:

@@ -23,7 +23,7 @@ class Demand:
     prices: list[list[float]]  # per kW: month of the year x column
 
     @classmethod
-    def of(cls, period: Period) -> "Demand":
+    def of(cls, period: Period) -> Demand:
         """With tiers, the price is that of the load's highest kW."""
         grid, highest_kw = period.grid, period.load_kw.max()
         own = {name: charge for name, charge in grid.demand_charges.items() if not charge.is_overall}
@@ -36,7 +36,7 @@ class Demand:
         return cls(own, (prices * import_factor(period)).tolist())
 
     @classmethod
-    def from_document(cls, document: dict[str, Any]) -> "Demand":
+    def from_document(cls, document: dict[str, Any]) -> Demand:
         charges = {name: DemandCharge(**keys) for name, keys in document["charges"].items()}
         return cls(charges, np.array(document["prices"], float).reshape(12, 1 + len(charges)).tolist())
 

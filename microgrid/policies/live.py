@@ -174,7 +174,7 @@ class LiveController:
     def _on_site_clock(self, name: str, given: Any) -> pd.Timestamp:
         try:
             time = pd.NaT if isinstance(given, Real) else pd.Timestamp(given)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             time = pd.NaT
         if time is pd.NaT:
             raise InputError(f'{name} is {given!r}. Give a datetime, or text such as "2030-06-01 12:00".')

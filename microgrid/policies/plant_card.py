@@ -86,7 +86,7 @@ class PlantCard:
     demand: Demand
 
     @classmethod
-    def of(cls, plant: Plant, training: Period) -> "PlantCard":
+    def of(cls, plant: Plant, training: Period) -> PlantCard:
         ratings, conditions = rate(plant, training.step_hours), training.conditions
         usual = {
             key: float(conditions[key][0])
@@ -170,7 +170,7 @@ class PlantCard:
         return vars(self) | {"ratings": ratings, "flexible": flexible, "demand": self.demand.document()}
 
     @classmethod
-    def from_document(cls, document: dict[str, Any]) -> "PlantCard":
+    def from_document(cls, document: dict[str, Any]) -> PlantCard:
         """A rating that the file lacks is 0, and where each record stands is worked out afresh."""
         usual = document["usual"]
         monthly = document["facts"]["grid.demand_charge_per_kw_month"] * usual.get("escalation", 1.0)

@@ -201,7 +201,7 @@ def load_policy(path: str | Path) -> Policy:
         raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except safetensors.SafetensorError, ValueError, LookupError, TypeError, AttributeError, RecursionError:
         raise InputError(
             f"{path} is not a policy, or it is damaged. Copy it again, or write one with "
             "`microgrid train SITE --out FILE`."

@@ -122,7 +122,7 @@ class Report(Result):
         columns = [lead["value"], bound["value"], bound["unit"]]
         return pd.concat(columns, axis=1, keys=[self.lead.name, "bound", "unit"])
 
-    def plot(self, kind: str | None = None, **options: object) -> "Figure":
+    def plot(self, kind: str | None = None, **options: object) -> Figure:
         """One of the evaluation's plots. `design` and each of `studies` have their own."""
         return self.evaluation.plot(kind, **options)
 

@@ -62,7 +62,7 @@ class Result(ABC):
         else:
             write_text(path, json.dumps(self.to_dict() | self.saved_content(), indent=2, allow_nan=False))
 
-    def plot(self, kind: str | None = None, **options: Any) -> "Figure":
+    def plot(self, kind: str | None = None, **options: Any) -> Figure:
         """A matplotlib figure. docs/plots.md lists the kinds."""
         from microgrid.report.plots import plot
 
@@ -119,7 +119,7 @@ def load_result(path: str | Path) -> dict[str, Any]:
         version = int(saved["format_version"])
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(
             f"{path} is not a saved result. `microgrid size --out FILE.json` writes one."
         ) from None
@@ -135,7 +135,7 @@ def with_saved_sizes(site: Site, path: str | Path, *, keep: Mapping[str, Any] | 
         site = site.with_sizes(saved["sizes"], frozenset(map(int, saved.get("sized_on", "").split())))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         raise InputError(f"{path} holds no sizes. `microgrid size --out FILE.json` saves them.") from None
     size_keys = {".".join(part.size_key).lower() for part in site.plant.capacities}
     kept = {key: value for key, value in (keep or {}).items() if key.lower() in size_keys}

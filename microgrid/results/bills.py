@@ -38,7 +38,7 @@ class Statement:
     weight: np.ndarray  # of each month in a year
 
     @classmethod
-    def of(cls, period: Period, grid_kw: np.ndarray) -> "Statement":
+    def of(cls, period: Period, grid_kw: np.ndarray) -> Statement:
         """The bills for an import less export in kW. Of the lifetime horizon, they are the first year's."""
         tariff, import_kw, export_kw = period.tariff, np.maximum(grid_kw, 0.0), np.maximum(-grid_kw, 0.0)
         calendar, vat_rate = tariff.calendar, tariff.grid.vat_rate

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,6 @@ LOAD_LEVEL_SPREAD = 0.3
 OUTPUT_LEVEL_SPREAD = 0.45
 _SEAM_HOURS = 4
 _TRIAL_LEVELS = ((0, 0), (-1.4, 0.5), (1.4, -0.5), (0.5, 1.4), (-0.5, -1.4))  # of load and output, in spreads
-AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
 
 
 class Trial(NamedTuple):
@@ -78,7 +77,7 @@ class TrainingTask:
         while True:
             yield _draw(synthetic, self.training, self.forecast, rng)
 
-    def policy(
+    def policy[AnyPolicy: Policy](
         self, kind: type[AnyPolicy], weights: dict[str, np.ndarray], details: dict[str, Any]
     ) -> AnyPolicy:
         """A candidate, with its own copy of the weights."""

@@ -45,7 +45,7 @@ class _Cache(NullCache):
         path = self._path(signature, context.codegen())
         try:
             stored = pickle.loads(zlib.decompress(path.read_bytes()))
-        except (OSError, zlib.error):  # missing or damaged: compile again
+        except OSError, zlib.error:  # missing or damaged: compile again
             return None
         with suppress(OSError):
             path.touch()

@@ -39,7 +39,7 @@ class Run:
     def advance(self, t: int, commands_kw: np.ndarray) -> None:
         _follow(self.trace, t, t + 1, commands_kw[None], self._scratch_kw)
 
-    def follow(self, plan_kw: np.ndarray, first: int = 0) -> "Run":
+    def follow(self, plan_kw: np.ndarray, first: int = 0) -> Run:
         """Run every step from `first`, with a row of commands for each step, or one row for all."""
         _follow(
             self.trace,

@@ -1,5 +1,7 @@
 """Sizing many sites into one table."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no name that is imported late
+
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +64,7 @@ def size_many(
     *,
     settings: Settings | None = None,
     robust: bool = False,
-    solver: "SolverName" = "auto",
+    solver: SolverName = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Batch:

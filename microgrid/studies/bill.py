@@ -1,5 +1,7 @@
 """The monthly bills without the project, and with it."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no name that is imported late
+
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -59,12 +61,12 @@ class Bill(Result):
 
 
 def bill(
-    design: "Site | DispatchResult | ControlledRun",
+    design: Site | DispatchResult | ControlledRun,
     years: Years = None,
     *,
-    policy: "PolicyChoice | None" = None,
+    policy: PolicyChoice | None = None,
     train_years: Years = None,
-    forecast: "ForecastChoice" = None,
+    forecast: ForecastChoice = None,
 ) -> Bill:
     """The monthly bills of a site over its data `years`, or of a sizing or a controller's run.
 

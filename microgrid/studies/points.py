@@ -109,7 +109,7 @@ def check_count(count: int) -> None:
         raise InputError(f"That is {count:,} sizings, and the limit is {MAX_POINTS:,}. Ask for fewer.")
 
 
-def _size(site: Site, years: Years, robust: bool, solver: "SolverName") -> dict[str, Any]:
+def _size(site: Site, years: Years, robust: bool, solver: SolverName) -> dict[str, Any]:
     from microgrid.lp.sizing import size
     from microgrid.studies.finance import with_payback
 
@@ -122,7 +122,7 @@ def size_each(
     steps_each: float,
     years: Years,
     robust: bool,
-    solver: "SolverName",
+    solver: SolverName,
     executor: Executor,
 ) -> list[Outcome]:
     """Each item's site is built here, when its turn comes, and sized by a worker."""

@@ -1,5 +1,7 @@
 """Three sweeps that people ask for by name: investment strategies, reliability's price, and a tornado."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no name that is imported late
+
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -86,7 +88,7 @@ def strategies(
     years: Years = None,
     *,
     robust: bool = False,
-    solver: "SolverName" = "auto",
+    solver: SolverName = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Strategies:
@@ -112,7 +114,7 @@ def frontier(
     years: Years = None,
     *,
     robust: bool = False,
-    solver: "SolverName" = "auto",
+    solver: SolverName = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Frontier:
@@ -130,7 +132,7 @@ def tornado(
     *,
     change: float = 0.2,
     robust: bool = False,
-    solver: "SolverName" = "auto",
+    solver: SolverName = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Tornado:

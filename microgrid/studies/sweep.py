@@ -1,5 +1,7 @@
 """Sizing a site once for each value of some of its keys."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no name that is imported late
+
 import itertools
 import json
 import math
@@ -42,7 +44,7 @@ def sweep(
     years: Years = None,
     *,
     robust: bool = False,
-    solver: "SolverName" = "auto",
+    solver: SolverName = "auto",
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> Sweep:
@@ -65,7 +67,7 @@ def size_variants(
     changes: Sequence[Settings],
     years: Years,
     robust: bool,
-    solver: "SolverName",
+    solver: SolverName,
     executor: Executor,
 ) -> tuple[Point, ...]:
     """Size the site under each of `changes`. `labels` become the points' settings."""

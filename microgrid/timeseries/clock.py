@@ -116,7 +116,7 @@ def parse_zone(name: str, label: str = "timezone") -> dt.tzinfo:
         return fixed_zone(int(f"{offset[1]}1") * (int(offset[2]) * HOUR + int(offset[3] or 0) * MINUTE))
     try:
         return zoneinfo.ZoneInfo(text)
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
+    except zoneinfo.ZoneInfoNotFoundError, ValueError, OSError:
         known = {zone.lower(): zone for zone in sorted(zoneinfo.available_timezones())}
     wanted = text.lower().replace(" ", "_")
     if wanted in known:

@@ -35,7 +35,7 @@ class Span:
         years, rest = divmod(self.seconds, YEAR)
         return years > 0 and rest % DAY == 0 and rest <= (years + 3) // 4 * DAY
 
-    def overlap(self, other: "Span") -> int:
+    def overlap(self, other: Span) -> int:
         return min(self.end, other.end) - max(self.start, other.start)
 
     def __str__(self) -> str:

@@ -153,7 +153,7 @@ class _Preview:
         if self._shown:
             background_tasks.create(self._show(mark, draw))
 
-    async def _show(self, mark: str, draw: "partial[data_files.Preview]") -> None:
+    async def _show(self, mark: str, draw: partial[data_files.Preview]) -> None:
         previews = self._project.previews
         if (outcome := previews.get(self._editor.path, {}).get(mark)) is None:
             outcome = await read(attempt, lambda _: draw(), None)

@@ -30,7 +30,7 @@ def bill(
     deliver(result, as_json, out, show_bill)
 
 
-def show_bill(result: "Bill") -> None:
+def show_bill(result: Bill) -> None:
     from microgrid.results.bills import ITEMS
 
     for name, statement in result.statements.items():

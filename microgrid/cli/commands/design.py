@@ -86,7 +86,7 @@ def _kept_policy_path() -> Path:
 
 
 def check_learner_options(
-    site: "Site",
+    site: Site,
     controller: str | None,
     seed: int | None,
     policy_out: Path | None,
@@ -109,7 +109,7 @@ def size_in_words(size: float) -> str:
     )
 
 
-def show_designs(result: "Designs") -> None:
+def show_designs(result: Designs) -> None:
     show_best(result)
     if result.best_rule:
         _show_ranking(result, "Against the best rule", [result.best, result.best_rule])
@@ -131,7 +131,7 @@ def show_designs(result: "Designs") -> None:
     print(f"To run it again, save it with --out and use: --sizes FILE --policy {result.best.controller}")
 
 
-def show_best(result: "Designs") -> None:
+def show_best(result: Designs) -> None:
     best, money = result.best, result.site.project.currency
     sizes = [
         (part.name, size_in_words(size), part.unit, part.kind.replace("pv", "PV") + _of_which(part.existing))
@@ -160,7 +160,7 @@ def show_best(result: "Designs") -> None:
     print_notes(f"Not met: {violation}." for violation in best.violations)
 
 
-def _why_that_size(design: "Design") -> str:
+def _why_that_size(design: Design) -> str:
     is_new = (
         design.payback
         and design.payback.base_name == "generator-only"
@@ -173,14 +173,14 @@ def _of_which(existing: float) -> str:
     return f", of which {size_in_words(existing)} exist" if existing else ""
 
 
-def _payback(design: "Design") -> str:
+def _payback(design: Design) -> str:
     if not design.payback or design.payback.changes_nothing or design.payback.extra_investment <= 0:
         return "-"
     years = design.payback.payback_years
     return "never" if years is None else amount(years)
 
 
-def _show_ranking(result: "Designs", title: str, designs: list["Design"]) -> None:
+def _show_ranking(result: Designs, title: str, designs: list[Design]) -> None:
     """Two tables, so that each fits a terminal."""
     parts, money = result.site.plant.capacities, result.site.project.currency
     rows = [

@@ -36,7 +36,7 @@ def evaluate(
     deliver(result, as_json, out, show_evaluation)
 
 
-def show_evaluation(evaluation: "Evaluation") -> None:
+def show_evaluation(evaluation: Evaluation) -> None:
     money, table = evaluation.site.project.currency, evaluation.summary()
     headings = {
         "lec": f"LEC\n{money}/kWh",

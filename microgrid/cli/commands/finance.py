@@ -41,7 +41,7 @@ def finance(
     deliver(result, as_json, out, show_pro_forma)
 
 
-def show_pro_forma(result: "ProForma") -> None:
+def show_pro_forma(result: ProForma) -> None:
     money, lines = result.accounts.project.currency, result.by_year
     print(
         f"The plant has {sizes_in_words(result.design)}. Its controller is `{result.design.controller_name}`."

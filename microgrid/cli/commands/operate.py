@@ -26,11 +26,11 @@ def operate(
     deliver(mg.operate(site, years, solver=solver, write_model=write_model), as_json, out, show_operation)
 
 
-def show_operation(result: "OptimalOperation") -> None:
+def show_operation(result: OptimalOperation) -> None:
     show_costs_and_energy(result, result.table.period.label)
 
 
-def show_costs_and_energy(result: "OptimalOperation", heading: str) -> None:
+def show_costs_and_energy(result: OptimalOperation, heading: str) -> None:
     money = result.site.project.currency
     rows = [
         ("LEC", amount(result.lec, 4), f"{money}/kWh"),

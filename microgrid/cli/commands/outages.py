@@ -41,7 +41,7 @@ def outages(
     deliver(result, as_json, out, show_outages)
 
 
-def show_outages(result: "OutageSurvival") -> None:
+def show_outages(result: OutageSurvival) -> None:
     rows = [(f"{hours:g} h", percent(share, 1)) for hours, share in result.summary().itertuples()]
     down = ", ".join(result.failed)
     title = f"The {result.load} load with {down} down, after {result.operated_by} on {result.data}"

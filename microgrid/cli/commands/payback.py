@@ -58,7 +58,7 @@ def saved_rule(sizes: Path | None) -> str | None:
     return controller if is_rule else None
 
 
-def sizes_in_words(run: "Economics") -> str:
+def sizes_in_words(run: Economics) -> str:
     plant = run.table.plant
     built = [part for part in plant.capacities if plant.sizes[part.name] >= 5e-4]
     return (
@@ -67,13 +67,13 @@ def sizes_in_words(run: "Economics") -> str:
     )
 
 
-def _show_sizes_and_payback(result: "Payback") -> None:
+def _show_sizes_and_payback(result: Payback) -> None:
     print(f"The plant has {sizes_in_words(result.design)}.\n")
     show_payback(result)
     print_notes(result.design.notes)
 
 
-def show_payback(result: "Payback") -> None:
+def show_payback(result: Payback) -> None:
     if result.changes_nothing:
         print(f"There is nothing to pay back: this costs the same as {result.alternative}.")
         return

@@ -31,7 +31,7 @@ def risk(
     deliver(result, as_json, out, show_risk)
 
 
-def show_risk(result: "Risk") -> None:
+def show_risk(result: Risk) -> None:
     money = result.site.project.currency
     header = ["", f"LEC\n{money}/kWh", f"operating cost\n{money}/year", "lost load\nkWh/year", "unserved\n%"]
     spread = result.summary().T.rename(index=lambda name: name.upper() if name[0] == "p" else name)

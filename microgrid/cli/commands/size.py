@@ -111,7 +111,7 @@ def _refuse(given: dict[str, Any], why: str) -> None:
             raise InputError(f"{name} {why}. Remove it, or change the command.")
 
 
-def show_sizes(sizing: "Sizing") -> None:
+def show_sizes(sizing: Sizing) -> None:
     rows = [
         (part.name, amount(sizing.sizes[part.name], 3), part.unit, part.kind)
         for part in sizing.table.plant.capacities
@@ -119,7 +119,7 @@ def show_sizes(sizing: "Sizing") -> None:
     print_table("The perfect-foresight optimum", ["", "size", "", ""], rows)
 
 
-def show_sizing(sizing: "Sizing") -> None:
+def show_sizing(sizing: Sizing) -> None:
     from microgrid.studies.controlled import controlled_run
 
     payback = getattr(sizing, "payback", None)
@@ -134,7 +134,7 @@ def show_sizing(sizing: "Sizing") -> None:
         show_payback(payback)
 
 
-def _show_beside(sizing: "Sizing", ruled: "ControlledRun") -> None:
+def _show_beside(sizing: Sizing, ruled: ControlledRun) -> None:
     from microgrid.simulator.outages import all_violations
 
     money = sizing.site.project.currency
@@ -151,7 +151,7 @@ def _show_beside(sizing: "Sizing", ruled: "ControlledRun") -> None:
     print("No real controller knows the future. For what to build, run `microgrid design`.\n")
 
 
-def _show_scenarios(sizing: "Sizing") -> None:
+def _show_scenarios(sizing: Sizing) -> None:
     rows = [
         (each.name, amount(each.lec, 5), amount(each.operating_cost), amount(each.energy_kwh["lost_load"]))
         for each in sizing.scenarios
@@ -161,7 +161,7 @@ def _show_scenarios(sizing: "Sizing") -> None:
     show_costs_and_energy(sizing, f"worst scenario: {sizing.worst}{others}")
 
 
-def show_controller_sizing(result: "ControllerSizing") -> None:
+def show_controller_sizing(result: ControllerSizing) -> None:
     runs, money, name = result.rows, result.site.project.currency, result.controller.name
     rows = [
         (f"{part.name}, {part.unit}", *(amount(run.sizes[part.name], 3) for run in runs.values()))
@@ -180,7 +180,7 @@ def show_controller_sizing(result: "ControllerSizing") -> None:
     print(f"The new sizes {way} the held-out LEC by {percent(abs(result.gain), 1)} %.")
 
 
-def show_batch(result: "Points") -> None:
+def show_batch(result: Points) -> None:
     rows = [
         (
             point.settings["site"],
@@ -197,6 +197,6 @@ def show_batch(result: "Points") -> None:
     print_notes(result.notes)
 
 
-def _sizes(point: "Point") -> str:
+def _sizes(point: Point) -> str:
     units = point.figures.get("size_units", {})
     return ", ".join(f"{name} {amount(size, 2)} {units[name]}" for name, size in point.sizes.items())

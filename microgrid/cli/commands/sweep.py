@@ -137,7 +137,7 @@ def tornado(
     deliver(result, as_json, out, show_tornado)
 
 
-def show_points(result: "Points") -> None:
+def show_points(result: Points) -> None:
     units, money = result.size_units, result.currency
     header = [*(key.replace(".", ".\n") for key in result.keys), f"LEC\n{money}/kWh"]
     header += [f"{name}\n{unit}" for name, unit in units.items()]
@@ -157,14 +157,14 @@ def show_points(result: "Points") -> None:
     print_notes(result.notes)
 
 
-def show_strategies(result: "Strategies") -> None:
+def show_strategies(result: Strategies) -> None:
     curves = result.curves()
     rows = [(setting(cost), *(amount(lec, 4) for lec in lecs)) for cost, *lecs in curves.itertuples()]
     print_table(f"LEC of each strategy, {result.currency}/kWh", ["lost-load cost", *curves.columns], rows)
     print_notes(result.notes)
 
 
-def show_tornado(result: "Tornado") -> None:
+def show_tornado(result: Tornado) -> None:
     rows = [(key, *(amount(lec, 4) for lec in lecs)) for key, *lecs in result.summary().itertuples()]
     change = f"{100 * result.change:g} %"
     title = f"LEC after sizing again, from {amount(result.base_lec, 4)} {result.currency}/kWh"

@@ -83,7 +83,7 @@ def _parse_options(pairs: list[str]) -> dict[str, Any]:
     return chosen
 
 
-def _show(policy: "Policy") -> None:
+def _show(policy: Policy) -> None:
     curve = policy.curve
     unit, costs = next(iter(curve[0])), policy.validation_costs
     kept = [row["validation_cost"] for row in curve].index(costs["learned"])

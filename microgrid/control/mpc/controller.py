@@ -43,7 +43,7 @@ class MPC(Controller):
         if not 0 < self.window_hours <= MOST_HOURS_AHEAD:
             raise InputError(f"window_hours is {self.window_hours:g}. Give up to {MOST_HOURS_AHEAD}.")
 
-    def prepare(self, briefing: Briefing) -> "MPC":
+    def prepare(self, briefing: Briefing) -> MPC:
         plant, training = briefing.plant, briefing.training
         forecast = (self.forecast or briefing.forecast or Persistence(days=7)).fitted(plant, training)
         rule = Inverter().prepare(briefing)

@@ -39,7 +39,7 @@ class Errors:
     outage_steps: np.ndarray  # for each future: how long an outage that has begun goes on
 
     @classmethod
-    def of(cls, forecast: Forecast, plant: Plant, training: Period) -> "Errors":
+    def of(cls, forecast: Forecast, plant: Plant, training: Period) -> Errors:
         actual_kw, steps = (training.load_kw, production_kw(plant, training)), np.arange(len(training))
         outlook, (memory, skill) = forecast.issue(training, actual_kw[PRODUCTION]), np.ones((2, 2))
         for which in (LOAD, PRODUCTION):

@@ -50,7 +50,7 @@ class EndWorth:
     tier_count = 1 + _TIERS  # the first is what the store owes at the run's end
 
     @classmethod
-    def under(cls, rule: Rule, plant: Plant, training: Period) -> "EndWorth":
+    def under(cls, rule: Rule, plant: Plant, training: Period) -> EndWorth:
         table, scratch = rule.simulate(plant, training), Run(plant, training)
         stores, periods = table.ratings.stores, rule.periods(training)
         width_kwh, per_kwh = np.zeros(len(stores)), np.zeros((len(stores), _BINS, _TIERS))

@@ -33,7 +33,7 @@ class _Entry:
         """The address that the blocks of one channel share."""
         return re.sub(r"(?<=IntervalBlock)/[\da-f-]+$", "", self.own)
 
-    def is_above(self, block: "_Entry") -> bool:
+    def is_above(self, block: _Entry) -> bool:
         return any(f"{block.own}/".startswith(f"{link}/") for link in (self.own, *self.related) if link)
 
 

@@ -120,7 +120,7 @@ def _has_amount(value: Any) -> bool:
         return any(map(_has_amount, value.values() if isinstance(value, Mapping) else value))
     try:
         return bool(float(value))
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return False
 
 

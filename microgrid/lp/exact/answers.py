@@ -94,7 +94,7 @@ def polished(relaxation: Relaxation, dispatches: list[Dispatch]) -> tuple[Answer
         matrix = held(program, relaxation.matrix, dispatches, every_flow=every_flow)
         try:
             solution = program.solve(matrix, relaxation.solver, prove=False)
-        except (Infeasible, Unbounded, SolverError):
+        except Infeasible, Unbounded, SolverError:
             break
         found = answer(program, solution.values, solution.solver), solution
         dispatches = found[0].dispatches

@@ -62,7 +62,7 @@ class Tables(NamedTuple):
     energies: np.ndarray  # taken from it at each of those
     taken_per_discharge: float  # at best
 
-    def during(self, steps: slice) -> "Tables":
+    def during(self, steps: slice) -> Tables:
         by_step = ("steps", "least", "most", "price", "by_price", "running_price")
         return self._replace(**{field: getattr(self, field)[steps] for field in by_step})
 

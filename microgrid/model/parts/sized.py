@@ -57,7 +57,7 @@ class Sized(Incentives):
         self.needs(["remaining_life_years"], self.stated(self.key("existing_{}")), self.key("existing_{}"))
         self.needs(["remaining_life_years"], self.stated(*prices), prices[1])
 
-    def _purchases(self, project: Project, whole: "Sized") -> tuple[Purchase, Purchase]:
+    def _purchases(self, project: Project, whole: Sized) -> tuple[Purchase, Purchase]:
         """What a new unit costs, and what one that exists does. A piece takes the keys of its whole."""
         if not project.stated("income_tax_rate"):
             self.needs(DEPRECIATION_KEYS, False, "project.income_tax_rate")
@@ -91,7 +91,7 @@ class Sized(Incentives):
         self,
         path: tuple[str, ...],
         project: Project,
-        whole: "Sized | None" = None,
+        whole: Sized | None = None,
         most: float = math.inf,
     ) -> Capacity:
         size, existing, price = self.get("size_{}"), self.get("existing_{}") or 0.0, self.get("cost_per_{}")

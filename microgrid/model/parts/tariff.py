@@ -52,7 +52,7 @@ class Rates(TimeOfUse):
 
     names: tuple[str | None, ...]
 
-    def scaled(self, factor: float) -> "Rates":
+    def scaled(self, factor: float) -> Rates:
         periods = tuple((times, factor * price) for times, price in self.periods)
         return replace(self, settings={}, default=factor * self.default, periods=periods)
 

@@ -18,7 +18,7 @@ class Prices:
     credit_factor: np.ndarray  # by month, on every stated credit
 
     @classmethod
-    def stated(cls, tariff: Tariff) -> "Prices":
+    def stated(cls, tariff: Tariff) -> Prices:
         """Today's prices."""
         with_vat, ones = 1 + tariff.grid.vat_rate, np.ones(len(tariff.fixed))
         return cls(with_vat * tariff.import_price, tariff.export_price, with_vat * ones, ones)

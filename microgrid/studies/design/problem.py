@@ -58,7 +58,7 @@ class Problem:
     is_rough: bool = False
 
     @classmethod
-    def of(cls, site: Site, years: Years, robust: bool) -> "Problem":
+    def of(cls, site: Site, years: Years, robust: bool) -> Problem:
         objective, cases, tail_share = sizing_cases(site, years, robust, None)
         sites = scenario_sites(site) or [site] * len(cases)
         origins = [
@@ -66,7 +66,7 @@ class Problem:
         ]
         return cls(site, tuple(cases), tuple(origins), objective, tail_share)
 
-    def blind(self) -> "Problem":
+    def blind(self) -> Problem:
         """The same, with tanks started on the cases' own data, so that no other data shape a design."""
         origins = [
             (site, data_period(site, np.unique(case.period.steps)))
@@ -91,7 +91,7 @@ class Problem:
         return frozenset().union(*(case.period.day_marks for case in self.cases))
 
     @cached_property
-    def rough(self) -> "Problem":
+    def rough(self) -> Problem:
         """A stand-in that is quick to run: a few cases, each of one year at steps of an hour or more."""
         kept = np.unique(np.linspace(0, len(self.cases) - 1, _ROUGH_CASES).round().astype(int))
         total = sum(self.cases[index].probability for index in kept)

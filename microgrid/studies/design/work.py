@@ -3,13 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from microgrid.errors import InputError
 from microgrid.progress import progress
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 _MOST_THREADS = 4  # the Python between two simulations leaves no work for more
 _LEAST_SHARED_STEPS = 6000  # a shorter run is mostly Python, over which threads would only quarrel
 
@@ -33,7 +31,7 @@ class Work:
         self.progress = Progress(max(share, self.progress.share), doing, self.progress.runs)
         self._tell(self.progress)
 
-    def map(
+    def map[Item, Answer](
         self, judge: Callable[[Item], Answer], items: Sequence[Item], alone: bool = False
     ) -> list[Answer]:
         """`alone` keeps the calls in this thread, for code that may not expect others."""
