@@ -1,5 +1,6 @@
 """The arguments that commands share."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -75,6 +76,18 @@ Policy = Annotated[
         help="Who runs the plant, as in `evaluate`. Default: load-following.",
     ),
 ]
+BaseOption = Annotated[
+    Literal["grid", "generator"] | None,
+    typer.Option("--base", help="What to compare with. Default: the grid, if the site has one."),
+]
+PolicyOption = Annotated[
+    str | None,
+    typer.Option(
+        "--policy",
+        metavar="NAME_OR_FILE",
+        help="The controller, named as for evaluate. Default: a saved design's rule, or the best one.",
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of tables.")]
 Out = Annotated[
     Path | None, typer.Option("--out", metavar="FILE", help="Save the result as .json, .csv or .xlsx.")
@@ -111,3 +124,13 @@ def open_site(
     if out:
         check_new(out, "--out", [path, sizes, *site.files, *other_inputs])
     return with_saved_sizes(site, sizes, keep=settings) if sizes else site
+
+
+def saved_rule(sizes: Path | None) -> str | None:
+    """The rule and settings of a saved design. Other controllers are left out: a file must run no code."""
+    from microgrid.results.base import load_result
+    from microgrid.studies.controlled import RULES
+
+    controller = load_result(sizes).get("controller") if sizes else None
+    is_rule = isinstance(controller, str) and re.fullmatch(rf"({'|'.join(RULES)})(:\w+=.*)?", controller)
+    return controller if is_rule else None

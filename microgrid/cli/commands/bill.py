@@ -2,7 +2,6 @@ from typing import TYPE_CHECKING
 
 from microgrid.cli import options
 from microgrid.cli.app import app
-from microgrid.cli.commands.payback import PolicyOption, saved_rule
 from microgrid.cli.output import amount, deliver, print_notes, print_table
 
 if TYPE_CHECKING:
@@ -12,7 +11,7 @@ if TYPE_CHECKING:
 @app.command()
 def bill(
     site_file: options.SiteFile,
-    policy: PolicyOption = None,
+    policy: options.PolicyOption = None,
     years: options.DataYears = None,
     train_years: options.TrainYears = None,
     forecast: options.ForecastKind = None,
@@ -25,7 +24,7 @@ def bill(
     import microgrid as mg
 
     site = options.open_site(site_file, settings, sizes, out, policy, forecast)
-    policy = policy or saved_rule(sizes)
+    policy = policy or options.saved_rule(sizes)
     result = mg.bill(site, years, policy=policy, train_years=train_years, forecast=forecast)
     deliver(result, as_json, out, show_bill)
 

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 from microgrid.cli import options
 from microgrid.cli.app import app
-from microgrid.cli.commands.payback import BaseOption, PolicyOption, saved_rule, sizes_in_words
+from microgrid.cli.commands.payback import sizes_in_words
 from microgrid.cli.output import amount, deliver, percent, print_notes, print_table
 
 if TYPE_CHECKING:
@@ -22,8 +22,8 @@ _COLUMNS = {
 @app.command()
 def finance(
     site_file: options.SiteFile,
-    base: BaseOption = None,
-    policy: PolicyOption = None,
+    base: options.BaseOption = None,
+    policy: options.PolicyOption = None,
     years: options.DataYears = None,
     train_years: options.TrainYears = None,
     forecast: options.ForecastKind = None,
@@ -36,7 +36,7 @@ def finance(
     import microgrid as mg
 
     site = options.open_site(site_file, settings, sizes, out, policy, forecast)
-    policy = policy or saved_rule(sizes)
+    policy = policy or options.saved_rule(sizes)
     result = mg.pro_forma(site, years, base=base, policy=policy, train_years=train_years, forecast=forecast)
     deliver(result, as_json, out, show_pro_forma)
 

@@ -1,8 +1,4 @@
-import re
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
-
-import typer
+from typing import TYPE_CHECKING
 
 from microgrid.cli import options
 from microgrid.cli.app import app
@@ -12,25 +8,12 @@ if TYPE_CHECKING:
     from microgrid.model.economics import Economics
     from microgrid.studies.finance import Payback
 
-BaseOption = Annotated[
-    Literal["grid", "generator"] | None,
-    typer.Option("--base", help="What to compare with. Default: the grid, if the site has one."),
-]
-PolicyOption = Annotated[
-    str | None,
-    typer.Option(
-        "--policy",
-        metavar="NAME_OR_FILE",
-        help="The controller, named as for evaluate. Default: a saved design's rule, or the best one.",
-    ),
-]
-
 
 @app.command()
 def payback(
     site_file: options.SiteFile,
-    base: BaseOption = None,
-    policy: PolicyOption = None,
+    base: options.BaseOption = None,
+    policy: options.PolicyOption = None,
     years: options.DataYears = None,
     train_years: options.TrainYears = None,
     forecast: options.ForecastKind = None,
@@ -43,19 +26,9 @@ def payback(
     import microgrid as mg
 
     site = options.open_site(site_file, settings, sizes, out, policy, forecast)
-    policy = policy or saved_rule(sizes)
+    policy = policy or options.saved_rule(sizes)
     result = mg.payback(site, years, base=base, policy=policy, train_years=train_years, forecast=forecast)
     deliver(result, as_json, out, _show_sizes_and_payback)
-
-
-def saved_rule(sizes: Path | None) -> str | None:
-    """The rule and settings of a saved design. Other controllers are left out: a file must run no code."""
-    from microgrid.results.base import load_result
-    from microgrid.studies.controlled import RULES
-
-    controller = load_result(sizes).get("controller") if sizes else None
-    is_rule = isinstance(controller, str) and re.fullmatch(rf"({'|'.join(RULES)})(:\w+=.*)?", controller)
-    return controller if is_rule else None
 
 
 def sizes_in_words(run: Economics) -> str:

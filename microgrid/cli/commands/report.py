@@ -40,7 +40,7 @@ def report(
     result = mg.write_report(
         site,
         out,
-        chosen or _saved_settings(sizes),
+        chosen or options.saved_rule(sizes),
         years,
         train_years=train_years,
         forecast=forecast,
@@ -56,12 +56,3 @@ def report(
         f"The page leaves out {name.replace('_', ' ')}. {why}" for name, why in result.left_out.items()
     )
     return print(f"Wrote {out}")
-
-
-def _saved_settings(sizes: Path | None) -> str | None:
-    """A saved design's rule. Any other controller has to be asked for, since it may be code."""
-    from microgrid.results.base import load_result
-    from microgrid.studies.controlled import RULES
-
-    controller = str(load_result(sizes).get("controller")) if sizes else ""
-    return controller if controller.partition(":")[0] in RULES else None
