@@ -29,7 +29,7 @@ class Headline(NamedTuple):
 
 
 def headlines(run: Figures, payback: Figures | None, currency: str, years: int) -> list[Headline]:
-    """The cost of a kWh, the hours without power and the cost to build, from a run's and a payback's JSON."""
+    """A kWh's cost, the hours short of power and the cost to build, from a run's and a payback's JSON."""
     hours, upfront = run["lost_load_hours"], run["upfront_cost"]
     cost = Markup("All that is paid over {}, equipment included.").format(as_stated(years, "years"))
     if payback and payback["net_present_value"] and payback["base_cost_per_kwh_served"]:
@@ -43,7 +43,7 @@ def headlines(run: Figures, payback: Figures | None, currency: str, years: int) 
     return [
         Headline("Cost of a kWh", amount(run["cost_per_kwh_served"], currency), cost),
         Headline(
-            "Hours without power",
+            "Hours short of power",
             amount(hours, "a year", 0 if hours >= 1 else None, 1),
             unmet if hours else Markup("All of the demand is met."),
         ),

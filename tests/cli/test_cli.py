@@ -162,3 +162,12 @@ def test_the_demo_sizes_and_scores(run):
     regrets = {each["name"]: each["regret"] for each in shown["evaluation"]["policies"]}
     assert 0 < regrets["mpc"] < regrets["load-following"]
     assert not shown["evaluation"]["sized_on_test_data"]
+
+
+def test_a_rules_settings_leave_room_for_its_figures(data, run):
+    rule = "inverter:peak_kw=inf,peak_fill=0,charge_fill=0,cheap_share=-1,dear_share=0,surplus_fill=1"
+    sizes = ["--set", "pv.roof.size_kw=5", "--set", "battery.lfp.size_kwh=10"]
+    code, out, _ = run("evaluate", "site.toml", *sizes, "--years", "1", "--policy", rule)
+    table = out.partition("Note:")[0]
+    assert code == 0 and "surplus_fill=1" in table
+    assert max(map(len, table.splitlines())) <= 80

@@ -114,3 +114,7 @@ def test_real_sites_load_from_their_files_as_they_are(shared, name, data, load_k
     timeline = load_site(shutil.copy(DATA / name, name)).timeline
     first_year = timeline.columns["load.series"][timeline.whole_years[0]]
     assert first_year.sum() * timeline.step_hours == pytest.approx(load_kwh)
+
+
+def test_init_leads_on_to_the_design(run):
+    assert run("init")[1].endswith("Next: microgrid design site.toml\n")

@@ -10,7 +10,7 @@ import pytest
 from markupsafe import Markup
 
 import microgrid as mg
-from microgrid.cli.commands.report import _saved_settings
+from microgrid.cli.options import saved_rule
 from microgrid.report import explorer, page, side_studies
 from tests.report_sites import PV, SCRIPT, awkward_site, fixed
 
@@ -157,7 +157,7 @@ def test_scenarios_of_given_sizes_and_a_failing_study(tmp_path, monkeypatch, no_
 def test_a_saved_design_brings_its_rule_and_never_code(tmp_path):
     for saved, taken in (("inverter:start_fill=0.3", "inverter:start_fill=0.3"), ("my_module:Mine", None)):
         (tmp_path / "d.json").write_text(json.dumps({"format_version": 1, "controller": saved}))
-        assert _saved_settings(tmp_path / "d.json") == taken
+        assert saved_rule(tmp_path / "d.json") == taken
 
 
 def test_a_broken_requirement_is_said_at_the_top(tmp_path, no_pictures):

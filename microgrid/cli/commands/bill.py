@@ -45,7 +45,9 @@ def show_bill(result: Bill) -> None:
             ]
             for month, row in [*statement.table.iterrows(), ("a year", statement.yearly)]
         ]
-        print_table(f"Bills {name} in {result.currency}", ["", *usage.values(), *money.values()], rows)
+        print_table(
+            f"Bills {name} the project, in {result.currency}", ["", *usage.values(), *money.values()], rows
+        )
     if (savings := result.savings) is not None:
         change = f"{'fall' if savings >= 0 else 'rise'} by {amount(abs(savings), 2)} {result.currency}"
         print(f"The bills {change} a year, under the controller `{str(result.policy).partition(':')[0]}`.")

@@ -1,5 +1,7 @@
+import shlex
 import uuid
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -73,7 +75,7 @@ def design(
         policy_out = policy_out or _kept_policy_path()
         result.best.policy.save(policy_out)  # type: ignore[attr-defined]
         result = replace(result, designs=(replace(result.best, controller=str(policy_out)),))
-    deliver(result, as_json, out, show_designs)
+    deliver(result, as_json, out, partial(show_designs, saved_as=out))
 
 
 def _kept_policy_path() -> Path:
@@ -109,7 +111,7 @@ def size_in_words(size: float) -> str:
     )
 
 
-def show_designs(result: Designs) -> None:
+def show_designs(result: Designs, saved_as: Path | None = None) -> None:
     show_best(result)
     if result.best_rule:
         _show_ranking(result, "Against the best rule", [result.best, result.best_rule])
@@ -128,7 +130,11 @@ def show_designs(result: Designs) -> None:
     if result.held_out:
         print(result.held_out.in_words)
     print_notes(result.notes)
-    print(f"To run it again, save it with --out and use: --sizes FILE --policy {result.best.controller}")
+    policy = f"--policy {result.best.controller}"
+    if saved_as and saved_as.suffix.lower() == ".json":
+        print(f"To run it again, use: --sizes {shlex.quote(str(saved_as))} {policy}")
+    else:
+        print(f"To run it again, save it with --out FILE.json and use: --sizes FILE.json {policy}")
 
 
 def show_best(result: Designs) -> None:

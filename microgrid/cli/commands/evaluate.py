@@ -36,6 +36,12 @@ def evaluate(
     deliver(result, as_json, out, show_evaluation)
 
 
+def _folded(name: str) -> str:
+    """A rule's settings go on lines of their own if they would push the figures off the screen."""
+    rule, _, settings = name.partition(":")
+    return "\n  ".join([f"{rule}:", *settings.split(",")]) if "=" in settings and len(name) > 40 else name
+
+
 def show_evaluation(evaluation: Evaluation) -> None:
     money, table = evaluation.site.project.currency, evaluation.summary()
     headings = {
@@ -48,7 +54,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         "forecast": "forecast",
     }
     rows = [
-        (str(name), amount(lec, 4), *map(amount, numbers), forecast)
+        (_folded(str(name)), amount(lec, 4), *map(amount, numbers), forecast)
         for name, lec, *numbers, forecast in table.itertuples()
     ]
     title = f"Controllers against the bound, {evaluation.bound.table.period.label}"

@@ -70,4 +70,4 @@ def init(
         flags = "--timezone, --column and --unit, or --set load.KEY=VALUE and --set weather.KEY=VALUE"
         raise InputError(f"{error} (Here: {flags}.)") from None
     print_notes(notes)
-    print(f"Wrote {path}. Next: microgrid size {shlex.quote(str(path))}")
+    print(f"Wrote {path}. Next: microgrid design {shlex.quote(str(path))}")

@@ -227,6 +227,7 @@ def test_the_command_leads_with_the_answer_and_saves_it(run, tmp_path):
     ]
     assert code == 0 and marks == sorted(marks)
     best = json.loads(saved.read_text())["designs"][0]
+    assert out.endswith(f"use: --sizes {saved} --policy {best['controller']}\n")
     again = json.loads(run("evaluate", site, "--sizes", saved, "--policy", best["controller"], "--json")[1])
     assert again["policies"][0]["lec"] == best["lec"] and again["sized_on_test_data"]
     assert run("design", site, "--controller", "load-following", "--out", tmp_path / "design.xlsx")[0] == 0
