@@ -16,8 +16,10 @@ KEYS_BLOCK = re.compile(r"<!-- keys: (.*?) -->\n.*?<!-- end -->", re.DOTALL)
 OTHERS = "all others"
 API_OPENING = """# Python reference
 
-Every name here is in `microgrid`, which is imported as `mg`. `python -m docs.generate` writes this page from
-the docstrings.
+Every name here is in `microgrid`, which the manual imports as `mg`. The [tutorial](tutorial.md#the-same-from-python)
+shows them in use.
+
+<!-- `python -m docs.generate` writes this page from the docstrings. Edit those. -->
 
 Power is in kW, energy in kWh, and money in the site's currency. Shares and rates are fractions. The LEC is
 the levelised energy cost, in money for each kWh of demand. `years` takes data years from 1 (`3`, `[1, 2]`,
