@@ -16,18 +16,18 @@ KEYS_BLOCK = re.compile(r"<!-- keys: (.*?) -->\n.*?<!-- end -->", re.DOTALL)
 OTHERS = "all others"
 API_OPENING = """# Python reference
 
-Every name here is in `microgrid`, which the manual imports as `mg`. The [tutorial](tutorial.md#the-same-from-python)
-shows them in use.
+Every name here is in `microgrid`, which the manual imports as `mg`. The [glossary](model.md#glossary) defines
+the terms.
 
 <!-- `python -m docs.generate` writes this page from the docstrings. Edit those. -->
 
-Power is in kW, energy in kWh, and money in the site's currency. Shares and rates are fractions. The LEC is
-the levelised energy cost, in money for each kWh of demand. `years` takes data years from 1 (`3`, `[1, 2]`,
-`"1-2"`), dates (`"2020-01-01..2020-06-30"`) or days (`"days 1-90"`).
+Power is in kW, energy in kWh, and money in the site's currency. Shares and rates are fractions. `years` takes
+a data year, a list of them, or [any text that `--years` takes](timeline.md#choosing-years).
 
 A result prints as a table, and has `summary()`, `to_dict()` and `save(path)`. Most have
-[`plot()`](plots.md). A class shown with `**keys` takes the keys of [its table in a site file](site-file.md).
+[`plot()`](plots.md).
 """
+TABLES = "Each takes the keys of [its table in a site file](site-file.md), and is passed to `Site`."
 API_SECTIONS = {
     "Sites": ("io", "model", "timeseries"),
     "Sizing and operation with perfect foresight": ("lp",),
@@ -48,9 +48,15 @@ def api_page():
     paragraphs = [API_OPENING.strip()]
     for title, members in groupby(names, section):
         paragraphs.append(f"## {title}")
+        tables = []
         for name in members:
             public = getattr(mg, name)
-            paragraphs += [f"**`{name}{_parameters(public)}`**", _docstring(public)]
+            if _is_table(public) and public is not mg.Site:
+                tables.append(f"`{name}`")
+            else:
+                paragraphs += [f"**`{name}{_parameters(public)}`**", _docstring(public)]
+        if tables:
+            paragraphs += [f"**{', '.join(tables)}**", TABLES]
     return "\n\n".join(paragraphs) + "\n"
 
 
@@ -58,15 +64,20 @@ def _docstring(public):
     return inspect.cleandoc(public.__doc__ or "")
 
 
+def _is_table(public):
+    return isinstance(public, type) and issubclass(public, Table)
+
+
 def _parameters(public):
-    if isinstance(public, type) and issubclass(public, Table):
+    if _is_table(public):
         return "(**keys)"
     if isinstance(public, type) and (issubclass(public, Exception) or inspect.isabstract(public)):
         return ""
-    untyped = [
-        parameter.replace(annotation=parameter.empty)
-        for parameter in inspect.signature(public).parameters.values()
-    ]
+    parameters = inspect.signature(public).parameters.values()
+    private = [each for each in parameters if each.name.startswith("_")]
+    if any(each.default is each.empty for each in private):
+        return ""  # only the toolkit makes one
+    untyped = [each.replace(annotation=each.empty) for each in parameters if each not in private]
     return str(inspect.Signature(untyped))
 
 
