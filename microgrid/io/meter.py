@@ -101,10 +101,7 @@ def measure_files(
     hint = start_from_months(first.table, grid.step) if grid.start is None else None
     if hint is not None:
         readings.notes.append(f"by its column of months, it begins on {hint.day} {hint:%B} at {hint:%H:%M}.")
-    columns = [
-        name if name and first.table.names.count(name) == 1 else column + 1
-        for name, column in zip(names, first.columns, strict=True)
-    ]
+    columns = [first.table.called(column) for column in first.columns]
     return Measured(grid, unit, quantity, settings, columns, times, hint, first.table.format, export)
 
 
@@ -209,7 +206,15 @@ def _readings(parts: list[FileColumn], settings: FileSettings, site_zone: str | 
     ):
         if first.moments.typical and zone:
             zone = str(clock.fixed_zone(clock.standard_offset(clock.parse_zone(zone), 1_700_000_000)))
-        readings = wall_clock_readings(wall, values, zone, label, side, first.moments.typical)
+        readings = wall_clock_readings(
+            wall,
+            values,
+            zone,
+            label,
+            side,
+            typical=first.moments.typical,
+            is_own_zone=bool(settings.timezone),
+        )
     else:
         offsets = np.concatenate([each.moments.offsets for each in stamped])
         shown = settings.timezone or site_zone

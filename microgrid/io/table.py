@@ -43,6 +43,11 @@ class Table:
     def title(self, column: int) -> str:
         return self.names[column] or f"column {column + 1}"
 
+    def called(self, column: int) -> str | int:
+        """As the key `column` names it: by its number, unless it has a name of its own."""
+        name = self.names[column]
+        return name if name and self.names.count(name) == 1 else column + 1
+
     def line(self, row: int) -> str:
         return f"{self.name}, line {self.layout.first_line + int(self.frame.index[row]) + 1}"
 
@@ -54,6 +59,15 @@ class Table:
         return parse_numbers(
             cells, self.decimal, usual, lambda row: f"{self.line(row)}, {self.title(column)}"
         )
+
+    def readable_numbers(self, column: int) -> np.ndarray:
+        """For a column that the user did not ask for. Its spoilt cells are blanks, and refuse nothing."""
+        try:
+            numbers = self.numbers(column)
+        except InputError:
+            cells = self.frame[column].astype(str).str.replace(self.decimal or ".", ".")
+            numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+        return np.where(np.isinf(numbers), np.nan, numbers)
 
     def whole_numbers(self, column: int) -> np.ndarray:
         numbers = self.numbers(column)

@@ -185,13 +185,15 @@ def wall_clock_readings(
     zone_name: str | None,
     label: str,
     stamps: str,
+    *,
+    is_own_zone: bool,
     typical: bool = False,
 ) -> Readings:
     """Readings from stamps that carry no offset."""
     zone = clock.parse_zone(zone_name, f"{label}: timezone") if zone_name else None
     order = oldest_first(wall)
     wall, values = wall[order], values[order]
-    real = real_time(wall, values, zone, at_end=stamps == "end", label=label)
+    real = real_time(wall, values, zone, at_end=stamps == "end", is_own_zone=is_own_zone, label=label)
     notes = [real.note] if real.note and not typical else []
     seconds, values = real.seconds[real.exists], values[real.exists]
     return Readings(values, label, seconds, real.zone, stamps, typical, real.changes_like, notes)
@@ -204,7 +206,7 @@ def _stamped(stamps: pd.DatetimeIndex, values: np.ndarray, label: str, settings:
         )
     seconds, side = clock.index_seconds(stamps), settings.stamps or "start"
     if stamps.tz is None:
-        return wall_clock_readings(seconds, values, settings.timezone, label, side)
+        return wall_clock_readings(seconds, values, settings.timezone, label, side, is_own_zone=True)
     zone = stamps.tz
     if settings.timezone:
         zone = clock.parse_zone(settings.timezone, f"{label}: timezone")

@@ -33,6 +33,7 @@ class _Fit:
     utc: np.ndarray
     exists: np.ndarray
     changes_seen: int
+    not_repeated: int | None  # the start of an hour that clocks show twice, and the stamps pass through once
 
 
 def oldest_first(stamps: np.ndarray) -> slice:
@@ -42,7 +43,7 @@ def oldest_first(stamps: np.ndarray) -> slice:
 
 
 def _fit(wall: np.ndarray, values: np.ndarray, zone: dt.tzinfo, lag: int) -> _Fit | None:
-    """The stamps in UTC, or None if they run straight through the zone's clock changes."""
+    """The stamps in UTC, or None if there are readings in an hour that the zone's clocks skip."""
     times, offsets = clock_changes(zone, wall.min() - DAY, wall.max() + DAY)
     shown, far = wall - lag, np.iinfo(np.int64).max
     period = np.searchsorted(times + offsets[:-1], shown, "right")
@@ -57,12 +58,16 @@ def _fit(wall: np.ndarray, values: np.ndarray, zone: dt.tzinfo, lag: int) -> _Fi
     new_clock = np.concatenate([[-far], times + offsets[1:], [far]])
     skipped = shown < new_clock[period]
     twice = np.flatnonzero(shown >= new_clock[period + 1])
-    repeats = 0
+    repeats, not_repeated = 0, None
     for change in np.unique(period[twice]):
         rows = twice[period[twice] == change]
         second = rows[1:][shown[rows[1:]] <= np.maximum.accumulate(shown[rows])[:-1]]
-        period[second] += 1
         repeats += len(second) > 0
+        if not len(second) and shown.min() == shown[rows].min():
+            second = rows  # The record begins in that hour, and goes on from its second pass.
+        elif not len(second) and shown.max() > shown[rows].max():
+            not_repeated = int(new_clock[change + 1])
+        period[second] += 1
     stated = np.flatnonzero(skipped & ~np.isnan(values))
     # Files with 24 rows every day may write 0 in the skipped hour, but so does PV at night.
     if len(stated):
@@ -83,9 +88,7 @@ def _fit(wall: np.ndarray, values: np.ndarray, zone: dt.tzinfo, lag: int) -> _Fi
         )
         for row in after.tolist()
     )
-    if len(twice) and not repeats and not skips:
-        return None
-    return _Fit(utc, ~skipped, repeats + skips)
+    return _Fit(utc, ~skipped, repeats + skips, not_repeated)
 
 
 def _best_fit(wall: np.ndarray, values: np.ndarray, zone: dt.tzinfo, at_end: bool) -> _Fit | None:
@@ -106,15 +109,43 @@ def _recognise(wall: np.ndarray, values: np.ndarray, at_end: bool) -> tuple[str,
     return None
 
 
+def _unrepeated_hour_note(fit: _Fit, zone: dt.tzinfo, is_own_zone: bool, label: str) -> str | None:
+    """Without a spring to tell, a clock that omits autumn's second hour looks like one that never changes."""
+    if fit.not_repeated is None or fit.changes_seen:
+        return None
+    standard = str(fixed_zone(standard_offset(zone, fit.not_repeated)))
+    hour = to_moment(fit.not_repeated)
+    seen = f"clocks in {zone} went back on {hour:%Y-%m-%d}, but the stamps show {hour:%H:%M} only once"
+    otherwise = f'If the meter keeps standard time all year, set timezone = "{standard}"'
+    if is_own_zone:
+        return f"{seen}, so the second is a gap. {otherwise}."
+    or_utc = "" if standard == "UTC" else ', or "UTC" if it keeps that'
+    raise Question(
+        f'{label}: {seen}. If they follow the local clock and omit that hour, set timezone = "{zone}" '
+        f"in this series. {otherwise}{or_utc}.",
+        "timezone",
+        list(dict.fromkeys([str(zone), standard, "UTC"])),
+    )
+
+
 def real_time(
-    wall: np.ndarray, values: np.ndarray, zone: dt.tzinfo | None, *, at_end: bool, label: str
+    wall: np.ndarray,
+    values: np.ndarray,
+    zone: dt.tzinfo | None,
+    *,
+    at_end: bool,
+    is_own_zone: bool,
+    label: str,
 ) -> RealTime:
-    """Stamps without an offset, in file order, as times that neither skip nor repeat."""
+    """Stamps without an offset, in file order, as times that neither skip nor repeat.
+
+    `is_own_zone` says that the user gave the zone for these very stamps.
+    """
     every = np.ones(len(wall), bool)
     if isinstance(zone, dt.timezone) and not _recognise(wall, values, at_end):
         return RealTime(wall - standard_offset(zone, wall[0]), every, zone)
     if zone and not isinstance(zone, dt.timezone) and (fit := _best_fit(wall, values, zone, at_end)):
-        return RealTime(fit.utc, fit.exists, zone)
+        return RealTime(fit.utc, fit.exists, zone, note=_unrepeated_hour_note(fit, zone, is_own_zone, label))
     recognised = _recognise(wall, values, at_end)
     if recognised and zone:
         raise Question(

@@ -11,6 +11,7 @@ import pytest
 from microgrid.errors import InputError
 from microgrid.io.series import guess_settings, read_columns, read_series
 from microgrid.io.text import MAX_FILE_BYTES, read_text
+from microgrid.timeseries.questions import Question
 from microgrid.timeseries.units import find_unit
 
 HOURS = pd.date_range("2023-01-10", periods=24 * 6, freq="h")
@@ -224,11 +225,46 @@ def test_clock_changes_lose_and_double_nothing(read, zone, stamps, zone_given):
 
 
 def test_a_logger_that_ignores_clock_changes_is_on_standard_time(read):
-    wall = pd.date_range("2023-07-01", "2023-11-10", freq="h")
+    wall = pd.date_range("2023-03-01", "2023-11-10", freq="h")
     series = read(rows(wall, np.ones(len(wall))), site_zone="Europe/Paris")
-    assert series.start == pd.Timestamp("2023-07-01 00:00+01:00")
+    assert series.start == pd.Timestamp("2023-03-01 00:00+01:00")
     assert len(series.values) == len(wall)
     assert "ignore the clock changes" in series.notes[0]
+
+
+@pytest.mark.parametrize("zone", ZONES)
+@pytest.mark.parametrize("stamps", ["start", "end", "newest first"])
+def test_an_autumn_without_its_repeated_hour_is_asked_about(read, zone, stamps):
+    first, last = ("2023-03-01", "2023-05-01") if "Sydney" in zone else ("2023-10-01", "2023-12-01")
+    real = pd.date_range(first, last, freq="h", tz=zone, inclusive="left")
+    wall, values = real.tz_localize(None), 1.0 + real.hour.to_numpy() * 7 % 11
+    once = ~wall.duplicated()
+    frame = pd.DataFrame({"time": wall + pd.Timedelta(hours=int(stamps == "end")), "kWh": values})[once]
+    text = frame[:: -1 if "newest" in stamps else 1].to_csv(index=False)
+    with pytest.raises(Question, match="went back on 2023-.* only once") as asked:
+        read(text, site_zone=zone)
+    local, standard = (read(text, site_zone=zone, timezone=each) for each in asked.value.choices[:2])
+    assert (local.start, len(local.values)) == (real[0], len(real))
+    elsewhere = ~wall.duplicated(keep=False)
+    np.testing.assert_array_equal(local.values[elsewhere], values[elsewhere])
+    assert standard.start == real[0] + pd.Timedelta("1h")
+    np.testing.assert_array_equal(standard.values, values[once])
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("2023-03-01 00:00+01:00", "2023-11-10 00:00+01:00"),  # spring shows that the clock changes
+        ("2023-10-01 00:00+02:00", "2023-10-29 02:00+02:00"),
+        ("2023-10-29 02:00+01:00", "2023-11-10 00:00+01:00"),
+    ],
+)
+def test_an_hour_that_comes_once_needs_no_question_where_the_rest_tells(read, first, last):
+    ends = (pd.Timestamp(each).tz_convert("Europe/Paris") for each in (first, last))
+    real = pd.date_range(*ends, freq="h")
+    wall = real.tz_localize(None).unique()
+    series = read(rows(wall, np.ones(len(wall))), site_zone="Europe/Paris")
+    assert (series.start, len(series.values)) == (real[0], len(real))
 
 
 def test_a_zero_in_the_skipped_hour_is_a_placeholder(read):
