@@ -27,6 +27,8 @@ _EXPORT += r"|\b2 8 \d|\bb\d$|^-a\b|^as k?wh"  # the codes of OBIS, of NEM12, an
 # On a utility's meter, generation is what was fed in. Beside a source's name, it is all that was made.
 _GENERATION = r"^(?!.*(pv|solar|wind|diesel).+genera).*\bgenera(tion|ci[oó]n)\b|^solar$"
 _NOT_LOAD = rf"{_EXPORT}|feed|genera[tc]|produc|^solar$|^(gas|water)\b"
+_SUBSTITUTE = r"substitu|sustitu|sostitu|estim|imputed|interpol|ersatz|sch(ä|ae?)tz|geschat|stimat|szacow"
+_MONEY = r"cost|kosten|co[uû]t|bill|charge|amount|[€$£]|\b(eur|usd|gbp)\b"
 _UNIT_HEADING = r"units?|uom|unit of measure(ment)?|einheit|unit[ée]|unidad|eenheid|enhet|jednostka"
 _ENDS_IN_UNIT = r"(?i)(^|[(\[ ])[km]?wh?[)\]]?\s*$"
 _LABEL = r"\b(number|id|mprn|mpan|nmi|ean|esiid|serial|account|duration)$"
@@ -97,6 +99,7 @@ def guess_column(table: Table, time_columns: tuple[int, ...], quantity: Quantity
     found = value_columns(table, time_columns)
     if not found:
         raise InputError(f"{table.name}: found no column of numbers. Check that the export holds values.")
+    found = [column for column in found if not is_substitute(table.names[column])] or found
     wanted = quantity or "load"
     units = {column: find_unit(table.names[column]) for column in found}
     kinds = _KINDS.get(wanted, [])
@@ -136,16 +139,9 @@ def _stands_still(table: Table, column: int) -> bool:
 
 
 def which_column(table: Table, found: list[int], registers: list[int]) -> Question:
-    def called(column: int) -> str | int:
-        return (
-            table.names[column]
-            if table.names.count(table.names[column]) == 1 and table.names[column]
-            else column + 1
-        )
-
-    choices = [called(column) for column in found]
+    choices = [table.called(column) for column in found]
     listed = ", ".join(map(as_typed, choices[:12])) + ", ..." * (len(found) > 12)
-    together = [called(column) for column in registers]
+    together = [table.called(column) for column in registers]
     adding = (
         f"If they are registers of one meter, add them up with column = {as_typed(together)}. Otherwise, set"
     )
@@ -173,6 +169,11 @@ def taking_turns(table: Table, column: int, other: int) -> bool:
 def is_load(name: str) -> bool:
     """Whether a column or a register of this name may hold electricity that was used."""
     return not re.search(_NOT_LOAD, words(name))
+
+
+def is_substitute(name: str) -> bool:
+    """Whether a column of this name holds estimates of what another column measures."""
+    return bool(re.search(_SUBSTITUTE, words(name))) and not re.search(_MONEY, words(name))
 
 
 def exported(names: Iterable[str]) -> list[str]:

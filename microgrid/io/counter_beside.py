@@ -4,9 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from microgrid.errors import InputError
 from microgrid.io.columns import value_columns
 from microgrid.io.stamps import START, Stamps, read_ends, words
 from microgrid.io.table import Table
@@ -47,7 +45,7 @@ def settled(
     step = int(np.median(np.diff(stamps.moments.wall[order])))
     is_counter, match = looks_like_counter(values[order]), None
     for other in others:
-        own, beside = values[order], _readable(table, other)[stamps.rows][order]
+        own, beside = values[order], table.readable_numbers(other)[stamps.rows][order]
         counter, energies = (own, beside) if is_counter else (beside, own)
         match = match or _matched(counter, energies, step / HOUR)
     is_of_the_end = bool(stamps.end_columns) and not re.search(START, words(table.names[column]))
@@ -72,16 +70,6 @@ def settled(
         kept = np.arange(len(values))[order][1:][order]
         stamps, values = replace(stamps, moments=stamps.moments.only(kept)), values[kept]
     return stamps, values, notes
-
-
-def _readable(table: Table, column: int) -> np.ndarray:
-    """A column that the user did not ask for. Its spoilt cells are blanks, and refuse nothing."""
-    try:
-        numbers = table.numbers(column)
-    except InputError:
-        cells = table.frame[column].astype(str).str.replace(table.decimal or ".", ".")
-        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-    return np.where(np.isinf(numbers), np.nan, numbers)
 
 
 def _matched(counter: np.ndarray, energies: np.ndarray, step_hours: float) -> _Match | None:

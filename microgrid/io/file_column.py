@@ -20,6 +20,7 @@ from microgrid.io.counter_beside import settled
 from microgrid.io.day_rows import columns_of_times, in_one_column
 from microgrid.io.file_settings import FileSettings
 from microgrid.io.stamps import Stamps, read_ends, read_stamps
+from microgrid.io.substitutes import ask_about_substitutes, with_substitutes
 from microgrid.io.table import Table, read_table
 from microgrid.timeseries.clock import DAY, HOUR
 from microgrid.timeseries.questions import about, as_typed
@@ -53,6 +54,10 @@ def read_column(
         columns = [guess_column(table, times, quantity)]
         if len(value_columns(table, times)) > 1 and table.format == "table":
             notes.append("this column was chosen by its name or unit; `column` picks another.")
+    table, substituted = with_substitutes(table, columns, times)
+    notes += substituted
+    if settings.column is None and quantity in (None, "load") and table.format == "table":
+        ask_about_substitutes(table, columns[0], times)
     numbers = [table.numbers(column) for column in columns]
     is_idle = ~(numbers[0] > 0) if quantity in (None, "load") else np.isnan(numbers[0])
     if len(columns) == 1 and is_idle.mean() > 0.1:
