@@ -27,7 +27,7 @@ def sheet_as_text(path: Path, sheet: str | int | None) -> str:
                 for number, n in enumerate(names, 1)
                 if str(sheet).lower() in (n.lower(), str(number), "none")
             ]
-            sheets = [book.get_sheet_by_name(name) for name in wanted]
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"Cannot read {path} as a spreadsheet ({error}). Save it again as xlsx or CSV."
