@@ -130,6 +130,10 @@ def _unit(
         by_kind: dict[str, Quantity] = {"price": "price", "output": "wind" if named == "wind" else "pv"}
         by_kind["power"] = by_kind["output"] if settings.rated_kw else "load"
         quantity = by_kind[unit.kind] if unit else named or "load"
+    if found and found.kind == "price" and quantity in ("load", "pv", "wind") and not settings.unit:
+        raise InputError(
+            f"{label}: it holds prices ({found.name}), and no power or energy. Choose another file or column."
+        )
     if name is None and quantity != "outage":
         raise which_unit(f"{label}: the file does not state its unit.", quantity)
     return unit_for(name, quantity, settings, label), found if in_header and settings.unit else None, quantity

@@ -313,6 +313,12 @@ def test_advice_ends_in_the_right_total(read, doubt):
     assert series.values.sum() / 4 == pytest.approx(KWH.sum())
 
 
+def test_prices_are_not_offered_a_unit_of_load(read):
+    with pytest.raises(InputError, match="holds prices") as refused:
+        read(plain(KWH, "Price (EUR/MWh)"))
+    assert not isinstance(refused.value, Question)
+
+
 def test_a_counter_that_opens_with_zero_counts_from_its_first_reading(read):
     series = read(opening_with_zero(SPRING), column=2)
     np.testing.assert_allclose(series.values, 4 * use(SPRING)[1:])
