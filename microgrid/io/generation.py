@@ -16,13 +16,13 @@ from microgrid.io.weather.output import Download, is_from_weather, read_output
 from microgrid.io.weather.pv import Array
 from microgrid.io.weather.tables import WeatherColumns
 from microgrid.io.weather.wind import Turbine
-from microgrid.schema import Amount, Positive
+from microgrid.schema import Amount, Key, Positive
 from microgrid.timeseries.clock import NOMINAL_YEAR
 from microgrid.timeseries.household import DAILY_KWH, household_load_kw
 from microgrid.timeseries.series import Profile, Quantity, TimeSeries
 from microgrid.timeseries.settings import Settings
 
-__all__ = ["SERIES_TABLES", "describe_weather_file", "read_profile"]
+__all__ = ["SERIES_TABLES", "HouseholdSettings", "describe_weather_file", "read_profile"]
 
 # The keys that a series may have, by what they describe. References and forms are made from these.
 SERIES_TABLES: dict[str, type[Settings]] = {
@@ -37,12 +37,12 @@ SERIES_TABLES: dict[str, type[Settings]] = {
 }
 
 
-class _Household(Settings):
-    example: str
-    seed: Annotated[int, Field(ge=0)] = 1
-    years: Annotated[int, Field(ge=1, le=100)] = 1
-    daily_kwh: Positive = DAILY_KWH
-    scale: Amount = 1.0
+class HouseholdSettings(Settings):
+    example: Annotated[str, Key("Example")]
+    seed: Annotated[int, Field(ge=0), Key("Seed", "", "The same seed gives the same random load.")] = 1
+    years: Annotated[int, Field(ge=1, le=100), Key("Years of data")] = 1
+    daily_kwh: Annotated[Positive, Key("Daily energy", "kWh", is_common=True)] = DAILY_KWH
+    scale: Annotated[Amount, Key("Scale", "", "Multiplies the values.")] = 1.0
 
 
 def read_profile(
@@ -66,7 +66,7 @@ def read_profile(
 
 
 def _household(table: dict[str, Any], key: str) -> TimeSeries:
-    home = _Household.parse(table, key)
+    home = HouseholdSettings.parse(table, key)
     if home.example.lower() != "household":
         raise InputError(f'{key}: there is no example load "{home.example}". Write example = "household".')
     values = household_load_kw(home.seed, home.years, home.daily_kwh * home.scale)

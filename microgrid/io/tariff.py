@@ -3,11 +3,13 @@
 import datetime as dt
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import SkipValidation
 
 from microgrid.errors import InputError
 from microgrid.model.parts.tariff import Rates
-from microgrid.schema import Number
+from microgrid.schema import Key, Number
 from microgrid.timeseries import clock
 from microgrid.timeseries.clock import DAY, HOUR
 from microgrid.timeseries.schedules import Outage, Outages
@@ -15,16 +17,17 @@ from microgrid.timeseries.settings import Settings
 from microgrid.timeseries.when import When
 
 
-class _PricedPeriod(When):
-    price: Number
-    name: str | None = None
+class PricePeriod(When):
+    price: Annotated[Number, Key("Price", "¤/kWh", is_common=True)]
+    name: Annotated[str | None, Key("Name", "", "Tiers and net metering go by it.")] = None
 
 
-class _Tariff(Settings):
-    default: Number
-    periods: list[Any] = []
-    scale: Number = 1.0
-    offset: Number = 0.0
+class TimeOfUseSettings(Settings):
+    default: Annotated[Number, Key("Price at other times", "¤/kWh", is_common=True)]
+    # Each period is checked by itself, so that a refusal can give its number.
+    periods: Annotated[list[SkipValidation[PricePeriod]], Key("Periods", is_common=True)] = []
+    scale: Annotated[Number, Key("Scale", "", "Multiplies the prices.")] = 1.0
+    offset: Annotated[Number, Key("Offset", "¤/kWh", "Is added to the prices, after `scale`.")] = 0.0
 
 
 class _Event(Settings):
@@ -39,10 +42,10 @@ class _OutageList(Settings):
 
 
 def read_tariff(table: Mapping[str, Any], key: str) -> Rates:
-    tariff = _Tariff.parse(table, key)
+    tariff = TimeOfUseSettings.parse(table, key)
     periods, names = [], []
     for number, entry in enumerate(tariff.periods, 1):
-        priced = _PricedPeriod.parse(entry, f"{key}, period {number}")
+        priced = PricePeriod.parse(entry, f"{key}, period {number}")
         periods.append((priced.times(f"{key}, period {number}"), priced.price * tariff.scale + tariff.offset))
         names.append(priced.name)
     default = tariff.default * tariff.scale + tariff.offset
