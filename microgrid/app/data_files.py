@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from microgrid.app.checks import named_files
 from microgrid.app.shown import Block, Picture, Rows, Text
@@ -35,6 +37,7 @@ from microgrid.timeseries.series import Quantity
 class Preview:
     blocks: list[Block] = field(default_factory=list)
     question: Question | None = None
+    refusal: str = ""
 
 
 def _from_anywhere(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -68,6 +71,8 @@ def understood(
 def file_preview(table: Mapping[str, Any], quantity: Quantity, folder: Path, timezone: str | None) -> Preview:
     full = _from_anywhere(table, folder)
     try:
+        if Path(full["file"]).suffix.lower() == ".json" and quantity not in ("pv", "wind"):
+            raise InputError("This is no table. A URDB rate belongs in Grid, under “A tariff from a file”.")
         if quantity not in ("pv", "wind") and "column" not in full and recognise(Path(full["file"])):
             raise InputError("This file holds weather. It belongs with a PV array or a turbine, in Data.")
         if quantity == "load" and "column" not in full:
@@ -76,7 +81,7 @@ def file_preview(table: Mapping[str, Any], quantity: Quantity, folder: Path, tim
     except Question as question:
         return Preview(question=question)
     except InputError as error:
-        return Preview([Text(str(error), "caution")])
+        return Preview(refusal=str(error))
     facts = fact_rows(found.facts | {"file": str(table.get("file", ""))})
     blocks: list[Block] = [Text(str(found.error), "caution")] if found.error and not found.question else []
     if quantity == "load" and timezone and not found.error and not found.question:
@@ -138,8 +143,13 @@ def tariff_preview(site: Site) -> Preview:
 def _picture(values: pd.Series, is_dated: bool) -> Picture:
     urls = []
     for width in WIDTHS_INCHES:
-        figure, image = plot_series(values, "", dated=is_dated, width=width), io.BytesIO()
+        with rc_context({"legend.handlelength": 1, "legend.columnspacing": 0.8, "legend.handletextpad": 0.4}):
+            figure, image = plot_series(values, "", dated=is_dated, width=width), io.BytesIO()
         figure.set_figheight(3.8)
+        if is_dated:  # Whole dates would run into each other.
+            axis, ticks = figure.axes[1].xaxis, AutoDateLocator(minticks=2, maxticks=int(1.5 * width))
+            axis.set_major_locator(ticks)
+            axis.set_major_formatter(ConciseDateFormatter(ticks, show_offset=False))
         figure.savefig(image, format="png", dpi=130)
         urls.append(f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}")
     return Picture("The series by day, and by day and hour", urls)

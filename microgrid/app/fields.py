@@ -1,6 +1,7 @@
 """A key of a site file as a field of a form: what it shows, what typing in it means, and what is wrong."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from microgrid.app.toml_edit import in_toml
 from microgrid.errors import InputError
 from microgrid.io.site_file import parse_value
+from microgrid.model.site import Site
 from microgrid.schema import Key, Table
 
 _LIMITS = {"ge": "{} or more", "gt": "more than {}", "le": "{} or less", "lt": "less than {}"}
@@ -43,6 +45,18 @@ class Field:
         return self.table.meaning(self.key)
 
     @property
+    def help(self) -> str:
+        """The key's help, in which other keys go by the labels that the forms show."""
+
+        def label(found: re.Match[str]) -> str:
+            homes = [self.table] if found[1] in self.table.model_fields else _tables_with(found[1])
+            labels = {table.meaning(found[1]).label for table in homes}
+            return f"“{labels.pop()}”" if len(labels) == 1 else found[1]
+
+        words = re.sub(r"`([^`]*)`", label, self.meaning.help)
+        return words.replace("true", "“yes”").replace("false", "“no”") if self._types == [bool] else words
+
+    @property
     def is_required(self) -> bool:
         return self.table.model_fields[self.key].is_required()
 
@@ -62,7 +76,8 @@ class Field:
 
     def nested(self, container: type | None = None) -> type[Table] | None:
         """The table that the key holds: by itself, or in a `dict` or a `list`."""
-        held = [get_args(each)[-1] for each in self._types if container and get_origin(each) is container]
+        containers = (each for each in self._types if container and get_origin(each) is container)
+        held = [option for each in containers for option in _options(get_args(each)[-1])]
         return next(filter(_is_table, held if container else self._types), None)
 
     @property
@@ -123,6 +138,22 @@ class Field:
     @property
     def _scale(self) -> int:
         return 100 if self.meaning.unit == "%" else 1
+
+
+@cache
+def _tables_with(key: str) -> list[type[Table]]:
+    return [table for _, table in Site.tables() if key in table.model_fields]
+
+
+def answer_label(value: Any) -> str:
+    """One of a question's choices, in words. Of a table, only the last entry is new."""
+    if isinstance(value, dict):
+        return answer_label(list(value.values())[-1])
+    if isinstance(value, list):
+        return " + ".join(map(answer_label, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return {".": "point", ",": "comma"}.get(value, str(value))
 
 
 @cache

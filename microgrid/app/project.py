@@ -22,7 +22,9 @@ from microgrid.errors import InputError
 from microgrid.io.files import write_text
 from microgrid.parallel.executor import Outcome, attempt
 
+CANNOT_RUN = "The site cannot run yet. The bar below says what to mend."
 _LOOK_SECONDS = 0.1
+_CHOICES = "choices"
 _SHOWN = TypeAdapter(Shown)
 # One thread, since matplotlib's settings are global.
 _READER = ThreadPoolExecutor(1)
@@ -48,7 +50,9 @@ class Project:
     def __init__(self, path: Path, worker: Worker) -> None:
         self.document, self.folder, self.name = Document(path), path.parent, path.name
         self.job: Job | None = None
-        self.failures: dict[str, str] = {}  # why the last job of each name gave no result
+        self._failures: dict[
+            str, tuple[str, str]
+        ] = {}  # for each job, its inputs' fingerprint and its refusal
         self.checked = Checked("")
         self.has_been_checked, self.disk_error = False, ""
         self.previews: dict[KeyPath, dict[str, Outcome]] = {}  # each series' last, by its fingerprint
@@ -110,9 +114,22 @@ class Project:
         result = self.result(name)
         return result is not None and result.fingerprint == self.checked.fingerprint
 
+    def failure(self, name: str) -> str:
+        """Why the last job of this name gave no result, unless the inputs have changed since."""
+        inputs, why = self._failures.get(name, ("", ""))
+        return why if inputs == self.checked.fingerprint else ""
+
     def keep(self, name: str, result: Shown) -> None:
         write_text(self.file(f"{name}.json"), _SHOWN.dump_json(result).decode())
         self._results[name] = result
+
+    def recall(self, name: str) -> Any:
+        """What was last picked or typed on a page, where that is no part of the site."""
+        return (self.result(_CHOICES) or Shown()).facts.get(name)
+
+    def remember(self, name: str, value: Any) -> None:
+        if value != self.recall(name):
+            self.keep(_CHOICES, Shown(facts=(self.result(_CHOICES) or Shown()).facts | {name: value}))
 
     async def run(self, name: str, doing: str, task: Callable[..., Shown], **options: Any) -> bool:
         """Run a task on the site as it is now, and keep its result under `name`. False if there is none."""
@@ -120,11 +137,11 @@ class Project:
             return False
         self._worker.is_busy = True
         job = self.job = Job(name, Status(doing))
-        self.failures.pop(name, None)
+        self._failures.pop(name, None)
         try:
             checked = await self.settled()
             if checked.site is None:
-                self.failures[name] = "The site cannot run yet. The bar below says what to mend."
+                self._failures[name] = checked.fingerprint, CANNOT_RUN
                 return False
             if job.is_cancelled:
                 return False
@@ -138,7 +155,7 @@ class Project:
             if job.is_cancelled:
                 return False
             if outcome.error:
-                self.failures[name] = outcome.error
+                self._failures[name] = checked.fingerprint, outcome.error
                 return False
             self.keep(name, replace(outcome.value, fingerprint=checked.fingerprint))
             return True

@@ -7,28 +7,13 @@ from typing import Annotated, Any, Literal
 from microgrid.app.fields import Field, fields_of
 from microgrid.app.toml_edit import KeyPath
 from microgrid.errors import InputError
-from microgrid.io.generation import SERIES_TABLES
+from microgrid.io.generation import SERIES_TABLES, HouseholdSettings
+from microgrid.io.tariff import TimeOfUseSettings
 from microgrid.io.weather.output import EXAMPLE_FILES
 from microgrid.model.site import series_slots
-from microgrid.schema import Key, Number, Positive, Table
+from microgrid.schema import Key, Table
 from microgrid.timeseries.series import Quantity
 from microgrid.timeseries.settings import SeriesSettings
-from microgrid.timeseries.when import When
-
-
-class _Period(When):
-    price: Annotated[Number, Key("Price", "¤/kWh", is_common=True)]
-
-
-class _TimeOfUse(Table):
-    default: Annotated[Number | None, Key("Price at other times", "¤/kWh", is_common=True)] = None
-    periods: Annotated[list[_Period], Key("Periods", is_common=True)] = []
-
-
-class _Household(Table):
-    daily_kwh: Annotated[Positive | None, Key("Daily energy", "kWh", is_common=True)] = None
-    years: Annotated[int, Key("Years of data")] = 1
-    seed: Annotated[int, Key("Seed", "", "The same seed gives the same random load.")] = 1
 
 
 class _Weather(Table):
@@ -42,10 +27,13 @@ class Source:
     tables: tuple[type[Table], ...] = ()
     start: Any = None  # the value when the source is picked
     folded: tuple[str, ...] = ()  # common keys that this source seldom needs
+    hidden: tuple[str, ...] = ()  # keys that picking the source settles
+    hint: str = ""  # how a value is typed
 
 
 _FILE, _DOWNLOAD = SERIES_TABLES["file"], SERIES_TABLES["download"]
 _LAMPS = {"lamps": {"power_w": 8, "number": 3, "hours": "18-23"}}
+_OUTAGES = 'Such as [{ start = "07-05 14:00", hours = 6 }] every year, or [{ hours = "18-20" }] every day.'
 _WEATHER_FILE = (SERIES_TABLES["weather columns"], _DOWNLOAD)
 
 
@@ -73,16 +61,22 @@ SOURCES: dict[Quantity, list[Source]] = {
             {"survey": {"homes": {"count": 20, "appliances": _LAMPS}}},
         ),
         Source("One typical day", "day", (SERIES_TABLES["day"],), {"day": [1] * 24}),
-        Source("A synthetic example", "example", (_Household,), {"example": "household"}),
+        Source(
+            "A synthetic example",
+            "example",
+            (HouseholdSettings,),
+            {"example": "household"},
+            hidden=("example",),
+        ),
     ],
     "pv": _weather(SERIES_TABLES["array"]),
     "wind": _weather(SERIES_TABLES["turbine"]),
     "price": [
-        Source("One price", ""),
+        Source("One price", "", hint="The same at all times."),
         Source("A file of prices", "file", (_FILE,)),
-        Source("Time of use", "default", (_TimeOfUse,), {"default": 0.2, "periods": []}),
+        Source("Time of use", "default", (TimeOfUseSettings,), {"default": 0.2, "periods": []}),
     ],
-    "outage": [Source("A schedule", ""), Source("A file", "file", (_FILE,))],
+    "outage": [Source("A schedule", "", hint=_OUTAGES), Source("A file", "file", (_FILE,))],
 }
 TYPED = Source("Written out", "")
 
@@ -117,7 +111,7 @@ def fields_for(source: Source, quantity: Quantity) -> list[Field]:
                 SeriesSettings.model_construct().model_copy(update={field.key: 1}).check_for(quantity, "")
         except InputError:
             return False
-        return True
+        return field.key not in source.hidden
 
     return sorted(filter(applies, fields_of(*source.tables)), key=lambda field: field.key != source.mark)
 

@@ -12,6 +12,7 @@ from microgrid.app.toml_edit import in_toml
 from microgrid.app.worker import Status, Tell
 from microgrid.model.site import Site
 from microgrid.report.page import write_report
+from microgrid.report.wording import for_client
 from microgrid.rl.training import train as train_policy
 from microgrid.studies import sensitivity
 from microgrid.studies.design.result import Designs
@@ -136,7 +137,7 @@ def train(order: Order, tell: Tell, algorithm: str, rounds: int) -> Shown:
         *views.compared(result, ["The learned operator", *rules]),
         *views.asides([_SEEN_BY_THE_DESIGN] if last else []),
         *views.picture(policy, "learning", "Learning curve"),
-        *views.asides(policy.training_notes),
+        *views.asides(for_client(order.site, note) for note in policy.training_notes),
         _design_command(order),
         command("train", *plant, *learning, "--out", POLICY),
         command("evaluate", *plant, *policies, *_option("--years", last)),

@@ -190,6 +190,19 @@ def swept(result: Points, site: Site) -> list[Block]:
     ]
 
 
+def _verdict(result: Evaluation, labels: Sequence[str]) -> str:
+    """The first controller against the best of the others."""
+    own, *others = (run.regret for run in result.policies)
+    least, rival = min(zip(others, labels[1:], strict=True), key=lambda each: each[0])
+    amount = fixed(abs(own - least), 0)
+    if amount == "0":
+        return f"{labels[0]} costs the same as {lower_first(rival)}."
+    more = "more" if own > least else "less"
+    return (
+        f"{labels[0]} costs {amount} {result.site.project.currency} a year {more} than {lower_first(rival)}."
+    )
+
+
 def compared(result: Evaluation, labels: Sequence[str]) -> list[Block]:
     """Controllers beside the bound. `labels` are for `result.policies`."""
     money, bound = result.site.project.currency, result.bound
@@ -209,6 +222,7 @@ def compared(result: Evaluation, labels: Sequence[str]) -> list[Block]:
     )
     return [
         Text(f"Beside the rules and the bound, on {bound.table.period.label}", "heading"),
+        Text(_verdict(result, labels)),
         Rows(headings, rows),
         *[Text(seen, "caution")] * result.policies[0].trained_on_test_data,
         *picture(result, "regret", "Operating cost above perfect foresight", names=list(labels)),

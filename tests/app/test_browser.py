@@ -1,5 +1,6 @@
 """The app as its user meets it."""
 
+import importlib.util
 import json
 import re
 import shlex
@@ -169,11 +170,11 @@ def test_forms_explain_bad_values_and_lose_nothing(shop, page):
     # By keyboard alone: a new part takes the focus, and its folded keys open.
     step(page, "Equipment")
     page.get_by_role("button", name="Add generator").press("Enter")
-    expect(field(page, "generator.generator1.life_years")).to_be_focused()
-    page.keyboard.press("Tab")
-    page.keyboard.type("12")
+    expect(field(page, "generator.generator1.cost_per_kw")).to_be_focused()
+    field(page, "generator.generator1.size_kw").fill("12")
     page.get_by_role("region", name="generator1").get_by_role("button", name="More settings").press("Enter")
     field(page, "generator.generator1.max_size_kw").fill("5")
+    assert page.locator(".q-expansion-item .fields").bounding_box()["width"] > 900
     size = page.locator(".q-field", has=field(page, "generator.generator1.size_kw"))
     expect(size).to_contain_text("size_kw is above max_size_kw")
     field(page, "generator.generator1.max_size_kw").fill("")
@@ -229,6 +230,11 @@ def test_from_a_design_to_the_clients_files(shop, page, run, tmp_path, monkeypat
     eventually(page, lambda: chart.evaluate("canvas => canvas.toDataURL()") != drawn)
     pick(page, "Key", "Discount rate")
     page.get_by_label("Values").fill("2, 8")
+    moved = lec.inner_text()
+    eventually(page, lambda: "2, 8" in (site.parent / ".microgrid" / site.name / "choices.json").read_text())
+    visit(page, page.url)
+    expect(lec).to_have_text(moved)
+    expect(page.get_by_label("Values")).to_have_value("2, 8")
     press(page, "Sweep")
     expect(page.locator("[data-result=sweep] code")).to_contain_text("project.discount_rate=0.02,0.08")
     press(page, "LEC against the cost of lost load")
@@ -245,6 +251,7 @@ def test_from_a_design_to_the_clients_files(shop, page, run, tmp_path, monkeypat
     expect(page.locator("tbody th")).to_have_text(
         [re.compile(each) for each in ("learned", "inverter", "following", "bound")]
     )
+    expect(page.get_by_text("The learned operator costs")).to_be_visible()
 
     step(page, "Download")
     press(page, "Write the report")
@@ -271,6 +278,23 @@ def test_from_a_design_to_the_clients_files(shop, page, run, tmp_path, monkeypat
     press(page, "Fix these sizes in the site")
     eventually(page, lambda: "size_kw" in stated(site)["pv"]["roof"])
     assert mg.load_site(site).plant.sizes == pytest.approx(expected.sizes)
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="torch is not installed")
+def test_a_refusal_stays_on_its_page_and_goes_with_its_inputs(shop, page):
+    site, url = shop
+    visit(page, f"{url}/train")
+    pick(page, "Learner", "Deep Q-network")
+    press(page, "Train the operator")
+    expect(refusal := page.get_by_text("no hydrogen system")).to_be_visible()
+    step(page, "Design")  # which the training ran first
+    expect(page.get_by_role("tab", name="Summary")).to_be_visible()
+    step(page, "Download")
+    expect(page.get_by_text("There is none until you train")).to_be_visible()
+    step(page, "Train")
+    expect(refusal).to_be_visible()
+    site.write_text(SHOP.replace("900", "800"))
+    expect(refusal).to_have_count(0)
 
 
 def test_a_killed_server_ends_its_job_and_loses_no_work(server, page, tmp_path):
@@ -302,5 +326,6 @@ def test_a_killed_server_ends_its_job_and_loses_no_work(server, page, tmp_path):
         step(page, "Train")
         pick(page, "Learner", "Deep Q-network")
         expect(page.get_by_text("pip install torch")).to_be_visible()
+        expect(page.get_by_role("button", name="Train the operator")).to_be_disabled()
     finally:
         second.stop()

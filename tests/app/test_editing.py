@@ -9,12 +9,13 @@ import microgrid as mg
 from microgrid.app.archive import write_archive
 from microgrid.app.checks import Checker, fingerprint, site_fields
 from microgrid.app.document import Document
-from microgrid.app.fields import Field
+from microgrid.app.fields import Field, answer_label
 from microgrid.app.folder import free_path, inside
 from microgrid.app.sources import SOURCES, source_of
 from microgrid.app.starters import new_part
 from microgrid.app.toml_edit import get, put
 from microgrid.io.examples import EXAMPLES, example_path
+from microgrid.io.file_settings import FileSettings
 from microgrid.model.site import PART_KINDS
 
 SITE = """\
@@ -184,3 +185,21 @@ def test_the_archive_gathers_files_from_anywhere(tmp_path):
     assert site.timeline.columns["load.series"].mean() == 1
     assert (unpacked / site.scenario[0].set["load.series.file"]).read_text().endswith("3\n")
     assert "# from the bank" in (unpacked / "site.toml").read_text()
+
+
+def test_time_of_use_forms_have_the_readers_own_keys():
+    values = {"grid": {"import_price": {"default": 0.2, "periods": [{"hours": "16-21", "price": 0.3}]}}}
+    labels = {path[2:]: each.meaning.label for path, each in site_fields(values) if "import_price" in path}
+    assert labels[("offset",)] == "Offset" and labels[("periods", 0, "name")] == "Name"
+
+
+def test_help_names_other_keys_as_the_forms_do():
+    assert Field(FileSettings, "offset").help == "Is added to prices, after “Scale”."
+
+
+@pytest.mark.parametrize(
+    ("answer", "label"),
+    [({"Meter": 7, "Register": ["Day", "Night"]}, "Day + Night"), (False, "no"), (",", "comma"), (4, "4")],
+)
+def test_answers_are_in_words(answer, label):
+    assert answer_label(answer) == label

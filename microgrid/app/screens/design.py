@@ -1,7 +1,8 @@
 """The ranked designs, and one of them opened."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
+from typing import Any
 
 from nicegui import background_tasks, ui
 
@@ -15,11 +16,28 @@ from microgrid.model.site import series_slots
 from microgrid.report.meanings import describe_key
 
 RANKING = "design"
+_CAUTIONS = {
+    "example": "These are still examples, and not this site's own data",
+    "extend": "Where these cover less than a year, they are repeated, so whole seasons may be missing",
+}
 
 
-async def _design_and_open(project: Project) -> None:
-    if await project.run(RANKING, "Designing", tasks.design):
-        await project.run(_opened_name(0), "Drawing the design", tasks.open_design, place=0)
+async def _design_and_open(project: Project) -> bool:
+    return await project.run(RANKING, "Designing", tasks.design) and await project.run(
+        _opened_name(0), "Drawing the design", tasks.open_design, place=0
+    )
+
+
+def after_design(tab: Tab, name: str, doing: str, task: Callable[..., Shown], **options: Any) -> None:
+    """Start a job that is about the best design. One that it needs first is kept, as if it were asked for."""
+    project = tab.project
+
+    async def run() -> None:
+        await project.settled()
+        if project.is_current(RANKING) or await _design_and_open(project):
+            await project.run(name, doing, task, **options)
+
+    background_tasks.create(run())
 
 
 def design_button(tab: Tab) -> None:
@@ -44,17 +62,15 @@ def screen(tab: Tab) -> None:
         "Design", "Each combination of your equipment gets its best sizes and settings, and they are ranked."
     )
     slots = series_slots(tab.document.values)
-    examples = [
-        key for holder, name, key, _ in slots if isinstance(holder[name], dict) and "example" in holder[name]
-    ]
-    if examples:
-        names = "; ".join(describe_key(key, "")[0] for key in examples)
-        text(f"These are still examples, and not this site's own data: {names}.", "caution")
+    tables = {key: holder[name] for holder, name, key, _ in slots if isinstance(holder[name], dict)}
+    for mark, caution in _CAUTIONS.items():
+        if names := [describe_key(key, "")[0] for key, keys in tables.items() if mark in keys]:
+            text(f"{caution}: {'; '.join(names)}.", "caution")
     design_button(tab)
     result_area(
         tab,
         RANKING,
-        "There is no design yet. A run takes from a few seconds to a minute.",
+        "There is no design yet. A run usually takes under a minute.",
         partial(_ranking, tab),
     )
 
@@ -98,7 +114,7 @@ def _ranking(tab: Tab, ranking: Shown) -> None:
                 if project.is_current(RANKING)
                 else "Run the design again to open it."
             )
-            text(project.failures.get(name, cure), "empty")
+            text(project.failure(name) or cure, "empty")
 
     rows, *rest = ranking.sections[""]
     with box("card stack", "section"):

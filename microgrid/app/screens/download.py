@@ -5,7 +5,7 @@ from functools import partial
 from nicegui import ui
 
 from microgrid.app import tasks
-from microgrid.app.screens.design import RANKING
+from microgrid.app.screens.design import RANKING, after_design
 from microgrid.app.screens.results import result_area
 from microgrid.app.screens.tab import Tab, address
 from microgrid.app.screens.train import TRAINING
@@ -43,18 +43,21 @@ def screen(tab: Tab) -> None:
         text("Report and spreadsheet", tag="h2")
         text("One web page for the client, about the best design, and a workbook with the figures behind it.")
         tab.job_button(
-            "Write the report", partial(tab.start, "report", "Writing the report", tasks.report), is_main=True
+            "Write the report",
+            partial(after_design, tab, "report", "Writing the report", tasks.report),
+            is_main=True,
         )
-        result_area(tab, "report", "", report_links)
+        result_area(tab, "report", "", report_links, ("report", RANKING))
     with box("card stack", "section"):
         text("The site with its data", tag="h2")
         text("One ZIP file that runs from the command line. It holds a current design and policy too.")
         tab.job_button("Download the archive", pack)
         tab.live(
-            lambda: project.failures.get("archive"),
-            lambda: text(project.failures.get("archive", ""), "wrong"),
+            lambda: project.failure("archive"),
+            lambda: text(project.failure("archive"), "wrong"),
         )
     with box("card stack", "section"):
         text("Policy", tag="h2")
+        text("The trained operator, as a file that the command line or Python can run.")
         empty = "There is none until you train an operator."
-        result_area(tab, TRAINING, empty, lambda _: file_link("Download the policy", tasks.POLICY))
+        result_area(tab, TRAINING, empty, lambda _: file_link("Download the policy", tasks.POLICY), ())

@@ -15,10 +15,16 @@ from microgrid.app.sources import quantity_at
 from microgrid.app.toml_edit import KeyPath, spelt
 
 Editor = Callable[[Tab, KeyPath, Field], None]
+_FEWEST_FOLDED = 4
 
 
 def form(
-    tab: Tab, path: KeyPath, fields: Sequence[Field], series: Editor | None = None, folded: Sequence[str] = ()
+    tab: Tab,
+    path: KeyPath,
+    fields: Sequence[Field],
+    series: Editor | None = None,
+    folded: Sequence[str] = (),
+    more: str = "More settings",
 ) -> None:
     """The common keys and those that are stated, and the rest behind a fold. `series` draws a series."""
 
@@ -45,9 +51,10 @@ def form(
 
     problem_line(tab, path)
     rest = [field for field in fields if not is_first(field)]
-    draw([field for field in fields if len(rest) < 2 or field not in rest])
-    if len(rest) > 1:
-        fold = ui.expansion(f"More settings ({len(rest)})", on_value_change=unfold).props(
+    rest = rest if len(rest) >= _FEWEST_FOLDED else []
+    draw([field for field in fields if field not in rest])
+    if rest:
+        fold = ui.expansion(f"{more} ({len(rest)})", on_value_change=unfold).props(
             "dense switch-toggle-side duration=0"
         )
 
@@ -57,9 +64,9 @@ def problem_line(tab: Tab, path: KeyPath) -> None:
     tab.anchor(path, line, line.set_text)
 
 
-def one_field(tab: Tab, path: KeyPath, field: Field) -> None:
+def one_field(tab: Tab, path: KeyPath, field: Field, hint: str = "") -> None:
     meaning, shown = field.meaning, field.text(tab.document.get(path))
-    hint = meaning.help.replace("`", "")
+    hint = hint or field.help
     made: ui.select | ui.input
     if field.choices:
         options = {} if field.is_required else {"": f"{field.default_text or 'not set'} (default)"}
@@ -75,7 +82,8 @@ def one_field(tab: Tab, path: KeyPath, field: Field) -> None:
                 lambda: tab.currency,
                 lambda: made.props.update(suffix=meaning.unit.replace("¤", tab.currency)),
             )
-    made.props["data-key"] = dotted(path)
+    # Messages and the manual go by the key.
+    made.props.update({"data-key": dotted(path), "title": dotted(path)})
 
     def typed() -> None:
         with tab.editing():
@@ -99,6 +107,8 @@ def tables(tab: Tab, path: KeyPath, field: Field) -> None:
 
     def draw() -> None:
         problem_line(tab, path)
+        if many and many.__doc__ and not held():
+            text(many.__doc__.partition("\n")[0].replace("`", ""), "aside")
         for at, table in held():
             name = label if at == path else f"{one} ({dotted(at[-1:])})"
             with section(tab, at, name, "h3").classes("inner"):

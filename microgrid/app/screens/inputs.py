@@ -20,6 +20,7 @@ from microgrid.app.toml_edit import KeyPath
 from microgrid.io.urdb.rate import MAX_BYTES
 from microgrid.model.parts import Grid, Load
 from microgrid.model.parts.grid import FIXED_KEYS, MINIMUM_KEYS
+from microgrid.model.project import Project
 from microgrid.model.site import PART_KINDS, Site
 from microgrid.report.style import kind_label, lower_first, part_label
 from microgrid.schema import Table
@@ -67,6 +68,8 @@ def _held(tab: Tab, *keys: str) -> list[tuple[KeyPath, type[Table]]]:
     "Data", "What the site uses, and what sun and wind can give. Check each picture against what you know."
 )
 def data(tab: Tab) -> None:
+    with box("card fields", "section"):  # The files are read by it, so it is here as well as in Terms.
+        forms.one_field(tab, ("project", "timezone"), Field(Project, "timezone"))
     for path, table in _held(tab, "load") or [(("load",), Load)]:
         with box("card stack", "section"):
             text(part_label("load", str(path[1])) if path[1:] else "Load", tag="h2")
@@ -87,7 +90,8 @@ def equipment(tab: Tab) -> None:
     def parts() -> None:
         for path, table in _held(tab, *PART_KINDS):
             with forms.section(tab, path, part_label(*map(str, path))).classes("card"):
-                forms.form(tab, path, fields_of(table))
+                prices_first = sorted(fields_of(table), key=lambda field: "¤" not in field.meaning.unit)
+                forms.form(tab, path, prices_first)
                 if "output" in table.model_fields:
                     tab.link("Its weather and its output are in Data", "data")
         if not _held(tab, *PART_KINDS):
@@ -144,7 +148,7 @@ def grid(tab: Tab) -> None:
 
     with box("card stack", "section"):
         text("Prices and limits", tag="h2")
-        forms.form(tab, ("grid",), fields_of(Grid), _series)
+        forms.form(tab, ("grid",), fields_of(Grid), _series, more="Other charges and limits")
         remove = button("Take the site off the grid", disconnect)
         tab.watch(
             remove,

@@ -1,6 +1,6 @@
 """A job's result on a page, in each of its states: none yet, running, failed, current and out of date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from microgrid.app.screens.tab import Tab
 from microgrid.app.screens.widgets import blocks, box, text, waiting
@@ -14,8 +14,13 @@ def result_area(
     name: str,
     empty: str,
     draw: Callable[[Shown], object] = lambda shown: blocks(shown.sections[""]),
+    failed: Sequence[str] | None = None,
 ) -> None:
+    """`failed` names the jobs whose refusals are shown here, if that is not just this one."""
     project = tab.project
+
+    def failure() -> str:
+        return next(filter(None, map(project.failure, (name,) if failed is None else failed)), "")
 
     def is_running() -> bool:
         return bool(project.job and project.job.name == name)
@@ -26,8 +31,8 @@ def result_area(
     def draw_state() -> None:
         if is_running():
             waiting("Working. You can go to other pages, or close this one.")
-        elif name in project.failures:
-            text(project.failures[name], "caution").props("role=alert")
+        elif failure():
+            text(failure(), "caution").props("role=alert")
         elif not project.result(name) and empty:
             text(empty, "empty")
         if is_stale():
@@ -39,7 +44,7 @@ def result_area(
 
     with box("stack") as area:
         tab.live(
-            lambda: (is_running(), project.failures.get(name), is_stale(), not project.result(name)),
+            lambda: (is_running(), failure(), is_stale(), not project.result(name)),
             draw_state,
         )
         result = tab.live(lambda: project.result(name), draw_result)

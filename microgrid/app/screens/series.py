@@ -9,7 +9,7 @@ from nicegui import background_tasks, ui
 
 from microgrid.app import data_files
 from microgrid.app.checks import dotted, fingerprint
-from microgrid.app.fields import Field
+from microgrid.app.fields import Field, answer_label
 from microgrid.app.folder import DATA
 from microgrid.app.project import read
 from microgrid.app.screens import forms
@@ -17,7 +17,7 @@ from microgrid.app.screens.tab import Tab
 from microgrid.app.screens.widgets import blocks, box, button, choice, drop_zone, entry, text, waiting
 from microgrid.app.sources import SOURCES, Source, equipment_keys, fields_for, quantity_at, source_of
 from microgrid.app.starters import comment_on, for_the_templates_load, template_of
-from microgrid.app.toml_edit import Change, KeyPath, get, in_toml
+from microgrid.app.toml_edit import Change, KeyPath, get
 from microgrid.io.site_file import parse_value
 from microgrid.io.text import MAX_FILE_BYTES
 from microgrid.parallel.executor import attempt
@@ -65,7 +65,7 @@ class SeriesEditor:
                 on_change=lambda event: self._pick(sources[event.value]),
             )
             if not self.source.tables:
-                forms.one_field(tab, self.path, self.field)
+                forms.one_field(tab, self.path, self.field, self.source.hint)
         if self.source.mark == "file" or self.quantity in ("load", "pv", "wind"):
             words = f"or drop here {_WHAT_TO_DROP[self.quantity]}."
             drop_zone(words, tab.project.folder, [DATA], MAX_FILE_BYTES, self._take)
@@ -113,11 +113,10 @@ class SeriesEditor:
         table, found = await read(data_files.understood, table, self.quantity, self.tab.project.folder, zone)
         self._replace(table, *[(_ZONE, found, False)] * bool(found and not zone))
         if found and not zone:
-            self.tab.tell(
-                f"The site's time zone is now {found}, from the weather's place. You can change it in Terms."
-            )
+            self.tab.tell(f"The site's time zone is now {found}, from the weather's place.")
+            self.tab.redraw()
         elif found and found != zone:
-            self.tab.tell(f"This weather is from {found}, but the site's time zone is {zone}. See Terms.")
+            self.tab.tell(f"This weather is from {found}, but the site's time zone is {zone}.")
         self.source = source_of(table, self.quantity)
         self.redraws += 1
 
@@ -161,8 +160,8 @@ class _Preview:
         if mark != self._shown or self._box.is_deleted:
             return
         with self._box.clear():
-            if outcome.error:
-                text(outcome.error, "caution")
+            if refusal := outcome.error or outcome.value.refusal:
+                text(refusal, "caution refusal")
                 return
             blocks(outcome.value.blocks)
         if outcome.value.question:
@@ -182,9 +181,7 @@ class _Preview:
             text(str(question).replace(f"{self._project.folder}/", ""))
             with box("line wrapping adding"):
                 for each in question.choices:
-                    button(
-                        each if isinstance(each, str) else in_toml(each), partial(answer, each), is_main=True
-                    )
+                    button(answer_label(each), partial(answer, each), is_main=True)
                 if question.key and not question.choices:
                     typed = entry(question.key.replace("_", " ").capitalize()).on(
                         "keydown.enter", answer_typed

@@ -63,6 +63,8 @@ def section(tab: Tab) -> None:
             )
             values = entry("Values", hint="Between commas, or a range: 1..5/9 is nine values from 1 to 5.")
         suggest()
+        tab.remembered("swept key", key)
+        tab.remembered("swept values", values)
         with box("line wrapping"):
             tab.job_button("Sweep", start, is_main=True)
             tab.job_button(

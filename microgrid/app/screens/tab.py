@@ -84,6 +84,14 @@ class Tab:
         self.watch(box, look, redraw)
         return box
 
+    def remembered[Made: ui.input | ui.select](self, name: str, made: Made) -> Made:
+        """A field that is no key of the site, and still outlasts a reload or a restart."""
+        was = self.project.recall(name)
+        if isinstance(was, str) and (not isinstance(made, ui.select) or was in made.options):
+            made.value = was
+        made.on_value_change(lambda: self.project.remember(name, made.value))
+        return made
+
     def anchor(self, path: KeyPath, element: ui.element, show: Callable[[str], object]) -> None:
         """Show here the problem of this key, or of any below it that has no place of its own."""
 
@@ -125,9 +133,18 @@ class Tab:
         """Start a job, which goes on if the tab is closed."""
         background_tasks.create(self.project.run(name, doing, task, **options))
 
-    def job_button(self, label: str, on_click: Callable[[], object], **look: Any) -> ui.button:
+    def job_button(
+        self,
+        label: str,
+        on_click: Callable[[], object],
+        is_possible: Callable[[], bool] = lambda: True,
+        **look: Any,
+    ) -> ui.button:
+        def can_start() -> bool:
+            return is_possible() and not self.project.is_busy
+
         made = button(label, on_click, **look)
-        self.watch(made, lambda: self.project.is_busy, lambda: made.set_enabled(not self.project.is_busy))
+        self.watch(made, can_start, lambda: made.set_enabled(can_start()))
         return made
 
     def look(self) -> None:

@@ -3,13 +3,14 @@
 import importlib.util
 
 from microgrid.app import tasks
+from microgrid.app.screens.design import RANKING, after_design
 from microgrid.app.screens.results import result_area
 from microgrid.app.screens.tab import Tab
 from microgrid.app.screens.widgets import box, chart, choice, entry, text, title
 from microgrid.report.style import BLUE
 
 TRAINING = "train"
-_LEARNERS = {"value": "Value of stored energy (default)", "dqn": "Deep Q-network, as in the thesis"}
+_LEARNERS = {"value": "Value of stored energy (default)", "dqn": "Deep Q-network (hydrogen only)"}
 _NO_TORCH = (
     "This learner needs PyTorch. Install it with “pip install torch”, and start the app again. "
     "The default learner works without it."
@@ -24,8 +25,10 @@ def screen(tab: Tab) -> None:
         typed = rounds.value.strip()
         is_fit = not typed or (typed.isdecimal() and int(typed))
         rounds.error = None if is_fit else "Give a whole number above 0."
-        if is_fit and not lacks_torch():
-            tab.start(TRAINING, "Training", tasks.train, algorithm=learner.value, rounds=int(typed or 0))
+        if is_fit:
+            after_design(
+                tab, TRAINING, "Training", tasks.train, algorithm=learner.value, rounds=int(typed or 0)
+            )
 
     def curve() -> tuple[tuple[float, float], ...]:
         return tab.project.job.status.curve if tab.project.job else ()
@@ -40,13 +43,16 @@ def screen(tab: Tab) -> None:
         "optional: train one, and see whether it does here.",
     )
     with box("card stack", "section"):
-        with box("fields"):
-            learner = choice("Learner", _LEARNERS, "value")
-            rounds = entry("Rounds", hint="Leave it empty for the usual number.")
+        with box("fields wide"):
+            learner = tab.remembered("learner", choice("Learner", _LEARNERS, "value"))
+            rounds = tab.remembered(
+                "rounds", entry("Rounds", hint="Leave it empty for a full training. Try 5 for a quick look.")
+            )
         tab.live(lacks_torch, lambda: lacks_torch() and text(_NO_TORCH, "caution").props("role=alert"))
-        tab.job_button("Train the operator", start, is_main=True)
+        tab.job_button("Train the operator", start, is_main=True, is_possible=lambda: not lacks_torch())
         live = chart("Live learning curve", "Round", f"Validation cost ({tab.currency} a year)")
         live.options["yAxis"]["scale"] = True
-        live.options["xAxis"]["minInterval"] = 1
+        live.options["xAxis"] |= {"minInterval": 1, "min": "dataMin"}
         tab.watch(live, curve, draw_curve)
-        result_area(tab, TRAINING, "No operator has been trained yet.")
+        result_area(tab, TRAINING, "No operator has been trained yet.", failed=(TRAINING, RANKING))
+    tab.link("Next: Download", "download").classes("next")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from nicegui import background_tasks, ui
 
+from microgrid.app.project import CANNOT_RUN
 from microgrid.app.screens import design, sweep
 from microgrid.app.screens.tab import Tab
 from microgrid.app.screens.widgets import (
@@ -31,24 +32,29 @@ from microgrid.report.style import INK, capacity_label, rounded
 from microgrid.studies.design.problem import Candidate
 
 _MOST_POINTS = 400
+_SLIDERS = "sliders"
 
 
 def screen(tab: Tab) -> None:
     project = tab.project
-    title("What if", "Drag a size, and all of the data are run again under the best design's settings.")
+    title(
+        "What if",
+        "Drag a size, and all of the data are run again under the best design's settings. The levelised "
+        "energy cost (LEC) is the cost of a kWh when lost load is counted as a cost too.",
+    )
 
     def draw() -> None:
         site, ranking = project.checked.site, project.result(design.RANKING)
         if not project.has_been_checked:
             waiting("Reading the site…")
         elif not site:
-            text("The site cannot run yet. The bar below says what to mend.", "empty")
+            text(CANNOT_RUN, "empty")
         elif not site.plant.capacities:
             text("The site has no equipment, so there is no size to try.", "empty")
         elif not ranking:
             text("The sliders start from the best design, and there is none yet.", "empty")
             design.design_button(tab)
-            text(project.failures.get(design.RANKING, ""), "caution")
+            text(project.failure(design.RANKING), "caution")
         else:
             if not project.is_current(design.RANKING):
                 text(
@@ -71,11 +77,12 @@ def screen(tab: Tab) -> None:
             project.has_been_checked,
             project.checked.fingerprint,
             project.result(design.RANKING),
-            project.failures.get(design.RANKING),
+            project.failure(design.RANKING),
         )
 
     tab.live(state, draw).classes("card")
     sweep.section(tab)
+    tab.link("Next: Train", "train").classes("next")
 
 
 class _Sliders:
@@ -100,7 +107,9 @@ class _Sliders:
                 )
                 self._chart = chart("Power from and to each part", "Day", "kW")
         self._command = command_box("")
+        tab.remembered("dispatch span", self._span)
         self._show(what_if.base)
+        self._restore()
 
     def _slider(self, part: Capacity) -> ui.slider:
         span, size = self._what_if.span(part), self._sizes[part.name]
@@ -120,6 +129,13 @@ class _Sliders:
         slider.props["aria-label"] = capacity_label(part)
         return slider
 
+    def _restore(self) -> None:
+        """The sliders go back to where they were left, unless they now start from another design."""
+        left = self._tab.project.recall(_SLIDERS) or {}
+        if left.get("design") == self._what_if.sizes:
+            for name, slider in self._sliders.items():
+                slider.value = min(max(left["sizes"][name], slider.props["min"]), slider.props["max"])
+
     def _reset(self) -> None:
         for name, slider in self._sliders.items():
             slider.value = self._what_if.sizes[name]
@@ -127,6 +143,7 @@ class _Sliders:
     async def _follow(self) -> None:
         """Moves that come while this runs are merged into one more run."""
         sizes = dict(self._sizes)
+        self._tab.project.remember(_SLIDERS, {"design": self._what_if.sizes, "sizes": sizes})
         self._show(await asyncio.to_thread(self._what_if.quickly, sizes), is_exact=not self._what_if.has_tank)
         if self._what_if.has_tank:
             background_tasks.create_lazy(self._refine(sizes), name=f"exactly {id(self)}")
