@@ -42,8 +42,14 @@ class Site(model.Site):
 def load_site(path: str | Path, settings: Settings | None = None) -> Site:
     """Read a TOML site file. `settings` changes keys first, as in {"project.lost_load_cost": 5}."""
     path = Path(path).expanduser()
-    if not path.exists():
-        raise InputError(f"Cannot read {path}: there is no such file. `microgrid init` writes a site.")
+    try:
+        path.stat()
+    except FileNotFoundError:
+        raise InputError(
+            f"Cannot read {path}: there is no such file. `microgrid init` writes a site."
+        ) from None
+    except OSError:
+        pass  # Reading it names the cause.
     try:
         document = tomllib.loads(read_text(path, MAX_SITE_FILE_BYTES))
     except tomllib.TOMLDecodeError as error:
