@@ -18,7 +18,7 @@ from microgrid.report.meanings import describe_key
 RANKING = "design"
 _CAUTIONS = {
     "example": "These are still examples, and not this site's own data",
-    "extend": "Where these cover less than a year, they are repeated, so whole seasons may be missing",
+    "extend": "These are repeated to fill a year, so they may miss whole seasons",
 }
 
 

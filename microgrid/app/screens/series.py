@@ -57,7 +57,7 @@ class SeriesEditor:
         if self.path[0] == "grid":
             text(self.field.meaning.label, tag="h3")
         with box("fields"):
-            label = f"{self.field.meaning.label} comes from"
+            label = f"{self.field.meaning.label} come{'s' * (self.quantity != 'outage')} from"
             choice(
                 label,
                 list(sources),
