@@ -34,6 +34,7 @@ class Settings(NamedTuple):
     export_fill: float = 1.0
     export_share: float = 1.0
     export_hours: float = 0.0
+    charge_limit_kw: float = inf
 
 
 @compiled
@@ -177,6 +178,24 @@ def _raise_generators(
 
 
 @compiled_inner
+def limit_charging(
+    plant: Ratings, now: Record, limit_kw: float, powers_kw: np.ndarray, commands_kw: np.ndarray
+) -> bool:
+    """Whether the stores' powers together draw over the limit while the grid is up. If so, command less."""
+    excess_kw = -limit_kw
+    for store in plant.stores:
+        excess_kw -= powers_kw[store.flow]
+    if excess_kw <= 0.0 or now.import_limit_kw == 0.0:
+        return False
+    for index in range(len(plant.stores) - 1, -1, -1):
+        flow = plant.stores[index].flow
+        cut_kw = min(excess_kw, max(-powers_kw[flow], 0.0))
+        commands_kw[flow] = powers_kw[flow] + cut_kw
+        excess_kw -= cut_kw
+    return True
+
+
+@compiled_inner
 def rule_step(trace: Trace, t: int, settings: Settings, flags: int, commands_kw: np.ndarray) -> None:
     """Write the rule's commands, and run step `t` as the controller sees it."""
     plant, world = trace.plant, trace.world
@@ -206,14 +225,19 @@ def rule_step(trace: Trace, t: int, settings: Settings, flags: int, commands_kw:
                 wanted_kw -= commands_kw[generator.flow]
                 short_kw -= commands_kw[generator.flow]
     is_filling = fill < settings.stop_fill
+    limits_charging = settings.charge_limit_kw < inf
     while True:
         step(plant, world, t, state, commands_kw, trace.flows_kw[t], trace.states[t + 1])
-        if not (
-            raises_generators
-            and _raise_generators(trace, t, settings, is_filling, short_kw, wanted_kw, commands_kw)
+        if raises_generators and _raise_generators(
+            trace, t, settings, is_filling, short_kw, wanted_kw, commands_kw
         ):
+            raises_generators = False
+        elif limits_charging and limit_charging(
+            plant, now, settings.charge_limit_kw, trace.flows_kw[t], commands_kw
+        ):
+            raises_generators = limits_charging = False
+        else:
             return
-        raises_generators = False
 
 
 @compiled_inner

@@ -62,6 +62,11 @@ def in_words(settings: Settings, plant: Plant, period: Period, flags: np.ndarray
         lines.append(
             f"Keep the battery at {charge(s.peak_fill)} or more for peaks, from the grid if need be."
         )
+    if s.charge_limit_kw < inf:
+        lines.append(
+            f"While the grid is up, put no more than {s.charge_limit_kw:g} kW into storage, "
+            "even from spare PV and wind."
+        )
     if s.reserve_fill:
         lines.append(f"Keep {charge(s.reserve_fill)} in the battery as a backup, for outages alone.")
     if s.low_fill:

@@ -132,6 +132,7 @@ class Inverter(Rule):
     export_fill: float | None = None
     export_share: float | None = None
     export_hours: float | None = None
+    charge_limit_kw: float | None = None
     name: str = field(default="inverter", kw_only=True)
 
     @property
@@ -153,10 +154,11 @@ class Inverter(Rule):
 
     def prepare(self, briefing: Briefing) -> Inverter:
         plant, training = briefing.plant, briefing.training
-        free = {
-            name: each for name, each in setting_ranges(plant, training).items() if name not in self.stated
-        }
-        if not free:
+        # A rule that is whole, such as a design's, runs as it stands when it decides ahead too.
+        is_whole = self.stated and setting_ranges(plant, training).keys() <= self.stated.keys()
+        ranges = setting_ranges(plant, training, briefing.decides_ahead)
+        free = {name: each for name, each in ranges.items() if name not in self.stated}
+        if is_whole or not free:
             return self
 
         def cost(values: dict[str, float]) -> float:

@@ -15,6 +15,7 @@ _LEAST_STEP = 0.01  # of a setting's range
 _LEAST_GAIN = 1e-6  # of the cost. A setting that gains less stays off
 # Settings that gain nothing alone, so they are tried together.
 _GROUPS = (
+    ("charge_limit_kw",),
     ("low_fill", "high_fill"),
     ("peak_kw", "peak_fill"),
     ("charge_fill", "cheap_share", "dear_share"),
@@ -47,7 +48,7 @@ class Range(NamedTuple):
     off: float  # the value at which the setting does nothing. It may lie outside the range
 
 
-def setting_ranges(plant: Plant, period: Period) -> dict[str, Range]:
+def setting_ranges(plant: Plant, period: Period, decides_ahead: bool = False) -> dict[str, Range]:
     """The settings that can change what this plant does. A part whose size is free counts as built."""
 
     def is_built(*names: str | None) -> bool:
@@ -78,8 +79,11 @@ def setting_ranges(plant: Plant, period: Period) -> dict[str, Range]:
         ("surplus_fill",): on_grid and now["export_price"].max() > 0,
         ("export_fill", "export_share"): on_grid and export_varies and plant.grid.export_from_storage,
         ("export_fill", "export_hours"): on_grid and import_varies and not export_varies and sells_dearer,
+        # The grid feeds a charge that was set for a surplus which has since gone.
+        ("charge_limit_kw",): decides_ahead and stores and plant.can_import,
     }
-    highs = {"peak_kw": highest_kw, "start_load_kw": highest_kw, "export_hours": 8.0, "cheap_share": 0.9}
+    highs = dict.fromkeys(("peak_kw", "start_load_kw", "charge_limit_kw"), highest_kw)
+    highs |= {"export_hours": 8.0, "cheap_share": 0.9}
     off = Settings()._asdict()
     return {
         name: Range(0.0, highs.get(name, 1.0), off[name])
