@@ -5,6 +5,8 @@ import pytest
 
 import microgrid as mg
 from benchmarks.plants import random_site, synthetic_series
+from microgrid.errors import SolverError
+from microgrid.lp.window import Window
 from tests.sites import LOSSLESS, prices, tiny_site, total_cost
 
 approx = pytest.approx
@@ -130,3 +132,79 @@ def test_a_set_point_never_depends_on_its_own_step(policy):
 
     first, second = powers(1), powers(2)
     assert (first[:43] == second[:43]).all() and (first != second).any()
+
+
+def test_the_charge_limit_holds_for_all_stores_together_while_the_grid_is_up():
+    site = tiny_site(
+        np.ones(3),
+        np.ones(3),
+        array={"size_kw": 9},
+        battery=battery(4),
+        hydrogen={"h": {"size_kw": 9, "start_kwh": 0} | LOSSLESS},
+        grid={"import_price": 1, "outages": {"periods": [{"hours": "2-3"}]}},
+    )
+    run = score(site, "inverter:charge_limit_kw=3,low_fill=0,high_fill=1,reserve_fill=0")
+    assert run.dispatch["b_charge_kw"].tolist() == [3, 1, 0]
+    assert run.dispatch["h_charge_kw"].tolist() == [0, 2, 8]
+    assert "no more than 3 kW into storage" in run.controller.in_words(site.plant, run.table.period)[0]
+
+
+def gusty_site():
+    """Production is 20 times the load, until it stops without warning."""
+    output = np.repeat(np.random.default_rng(0).random(480) < 0.3, 3).astype(float)
+    grid = {"import_price": 0.2, "demand_charge_per_kw_month": 10}
+    return tiny_site(np.ones(1440), output, array={"size_kw": 20}, battery=battery(100), grid=grid)
+
+
+def test_deciding_ahead_beats_idle_stores_where_a_surplus_may_vanish():
+    controllers = ["inverter", "mpc", "load-following", lambda now: {"b": 0}]
+    result = mg.evaluate(gusty_site(), controllers, train_years="days 1-30", decide="ahead")
+    rule, mpc, following, idle = (each.operating_cost for each in result.policies)
+    assert max(rule, mpc) < idle < following
+
+
+def test_the_charge_limit_is_tuned_only_for_deciding_ahead_and_leaves_a_whole_rule_alone():
+    site = gusty_site()
+    text = score(site, "inverter").controller.text
+    assert "charge_limit_kw" not in text
+    assert score(site, text, decide="ahead").controller.text == text
+    assert score(site, "inverter", decide="ahead").controller.charge_limit_kw < 5
+
+
+def test_mpc_values_a_battery_by_the_season():
+    """Only winter has dark spells, and they outlast the window. A slow generator has to fill up for them."""
+    day = np.arange(365 * 24) // 24
+    is_dark = (day < 45) & (day % 5 >= 3)
+    site = tiny_site(
+        np.where(is_dark, 1.0, 0.1),
+        (day >= 45).astype(float),
+        array={"size_kw": 1},
+        battery=battery(24),
+        generator={"g": {"size_kw": 0.5, "running_cost_per_kwh": 0.3}},
+        project={"lost_load_cost": 2},
+    )
+    result = mg.evaluate(site, "mpc:window_hours=12", "days 1-30", train_years=1, forecast="perfect")
+    winter, summer = result.policies[0].controller._lessons.worth.per_kwh[0, [0, 4]]
+    assert winter.min() > 0.2 and not summer.any()
+
+
+def test_mpc_buys_no_hydrogen_for_a_time_after_its_run():
+    grid = {"import_price": prices(np.repeat([0.1, 1.0], [80 * 24, 10 * 24]))}
+    tank = {"h": {"size_kw": 5, "tank_kwh": 200, "start_kwh": 0} | LOSSLESS | {"charge_efficiency": 0.5}}
+    site = tiny_site(np.where(np.arange(90 * 24) < 80 * 24, 1e-3, 1.0), hydrogen=tank, grid=grid)
+    run = score(site, "mpc", years="days 1-10", train_years="days 11-90")
+    assert run.dispatch["h_charge_kw"].sum() == approx(0, abs=1e-6)
+
+
+def test_mpc_plans_afresh_if_the_solver_cannot_go_on_from_the_last_plan(monkeypatch):
+    site = tiny_site(np.ones(48), battery=battery(8), grid={"import_price": prices(NIGHT * 2)})
+    plan, used = Window.plan, []
+
+    def only_once(window, *arguments):
+        if window in used:
+            raise SolverError("no answer")
+        used.append(window)
+        return plan(window, *arguments)
+
+    monkeypatch.setattr(Window, "plan", only_once)
+    assert total_cost(score(site, "mpc")) == approx(2 * (14 * 0.1 + 10 * 0.2))

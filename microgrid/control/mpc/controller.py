@@ -12,7 +12,7 @@ from microgrid.control.mpc.trials import Trials, run_steps
 from microgrid.control.mpc.worth import EndWorth
 from microgrid.control.rule_loop import Settings
 from microgrid.control.rules import Inverter
-from microgrid.errors import InputError
+from microgrid.errors import InputError, SolverError
 from microgrid.lp.window import Window
 from microgrid.progress import progress
 from microgrid.simulator.run import Run
@@ -47,9 +47,8 @@ class MPC(Controller):
         plant, training = briefing.plant, briefing.training
         forecast = (self.forecast or briefing.forecast or Persistence(days=7)).fitted(plant, training)
         rule = Inverter().prepare(briefing)
-        lessons = _Lessons(
-            rule.settings, Errors.of(forecast, plant, training), EndWorth.under(rule, plant, training)
-        )
+        worth = EndWorth.under(rule, plant, training, briefing.decides_ahead)
+        lessons = _Lessons(rule.settings, Errors.of(forecast, plant, training), worth)
         ready = replace(self, forecast=forecast, _lessons=lessons)
         ready.learned_from = training.day_marks
         return ready
@@ -75,6 +74,10 @@ class MPC(Controller):
             state = run.states[first].copy()
             peaks_kw = state[run.ratings.terms["peak_at"][0] :][: len(free_peaks_kw)]
             np.maximum(peaks_kw, free_peaks_kw, out=peaks_kw)
-            plan = window.plan(expected, state, *tiers, steps_left)
+            try:
+                plan = window.plan(expected, state, *tiers, steps_left)
+            except SolverError:  # rarely, HiGHS finds no way on from the last plan's basis
+                window = Window(run.plant, period, count, lessons.worth.tier_count)
+                plan = window.plan(expected, state, *tiers, steps_left)
             trials = Trials(futures, plan, lessons.rule, *tiers, free_peaks_kw, min(count, steps_left))
             run_steps(run.trace, first, end, trials)

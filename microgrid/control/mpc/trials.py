@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from microgrid.control.mpc.futures import Futures
-from microgrid.control.rule_loop import Settings, rule_step
+from microgrid.control.rule_loop import Settings, limit_charging, rule_step
 from microgrid.lp.window import Plan
 from microgrid.model.ratings import GRID, LOST, Ratings
 from microgrid.simulator.jit import compiled, compiled_inner
@@ -26,6 +26,7 @@ from microgrid.simulator.limits import feasible_store_kw, kept_kwh, usual_draw_k
 RULE, PLAN, PLANNED_STEP, FOLLOW_LOAD, HOLD, FILL_A_QUARTER, FILL, EMPTY, FILL_TANKS, EMPTY_TANKS = range(10)
 # Standard errors by which a move has to beat the rule's. Tuned on the data that docs/controllers.md names.
 _DOUBT = 1.0
+_GENERATOR_DOUBT = 2.0  # its costs come in lumps, so chance alone often favours a change to its output
 
 
 class Trials(NamedTuple):
@@ -148,6 +149,9 @@ def _cost_of(
         else:
             if later > at:
                 _follow_plan(scratch, row, trials.plan, later, commands_kw)
+                limit_charging(
+                    plant, world.conditions[row], trials.rule.charge_limit_kw, commands_kw, commands_kw
+                )
             step(plant, world, row, state, commands_kw if later > at else first_kw, flows_kw, after)
         cost += step_cost(plant, world, row, state, flows_kw, after)
     return cost - _end_worth(plant, trials, scratch.states[first_row + trials.steps])
@@ -200,7 +204,13 @@ def run_steps(trace: Trace, first: int, end: int, trials: Trials) -> None:
             else:
                 move_kw[:] = moves_kw[RULE]
                 _vary(plant, move, move_kw)
-            step(plant, trace.world, t, state, move_kw, flows_kw[move], after)
+            # So few futures seldom hold the error that sets a peak. The rule's limit was tuned on them all.
+            limit_kw = trials.rule.charge_limit_kw
+            while True:
+                step(plant, trace.world, t, state, move_kw, flows_kw[move], after)
+                if not limit_charging(plant, trace.world.conditions[t], limit_kw, flows_kw[move], move_kw):
+                    break
+                limit_kw = inf
             if is_ahead:
                 set_points(plant, trace.world.conditions[t], flows_kw[move], commands_kw)
             is_new = True
@@ -221,7 +231,11 @@ def run_steps(trace: Trace, first: int, end: int, trials: Trials) -> None:
                 )
             gains = costs[RULE] - costs[move]
             gain = (futures.weights * gains).sum()
-            gain -= _DOUBT * sqrt(((futures.weights * (gains - gain)) ** 2).sum())
+            doubt = _DOUBT
+            for generator in plant.generators:
+                if abs(flows_kw[move, generator.flow] - flows_kw[RULE, generator.flow]) > trials.plan.tiny_kw:
+                    doubt = _GENERATOR_DOUBT
+            gain -= doubt * sqrt(((futures.weights * (gains - gain)) ** 2).sum())
             if gain > best_gain + 1e-9 * abs(costs[RULE, 0]):
                 best, best_gain = move, gain
         advance(trace, t, moves_kw[best])
