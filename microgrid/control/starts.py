@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from microgrid.control.rules import Threshold
 from microgrid.model.equipment import Store
 from microgrid.model.period import Period, data_period
 from microgrid.model.plant import Plant
+from microgrid.model.ratings import rate
 from microgrid.model.site import Site
 from microgrid.simulator.run import Run
 from microgrid.timeseries.selection import Years
@@ -17,6 +19,10 @@ from microgrid.timeseries.selection import Years
 _LEAST_TRAINING_DAYS = 28
 _SETTLING_DAYS = 30  # a battery forgets its level well within these
 _LAST_DAYS = 2
+_CUSHION_SHARE = (
+    0.2  # of a tank's swing. Enough for the rules tuned on Belgium's years 1-2 and a French house
+)
+_USUAL_FILLS = ((0.0, 1.0), (0.25, 0.6), (0.5, 0.75))  # of `threshold`, from sparing hydrogen to spending it
 
 
 def training_period(site: Site, evaluated: Period, train_years: Years = None) -> Period:
@@ -47,28 +53,64 @@ def _cyclic_levels_kwh(site: Site, plant: Plant, training: Period) -> np.ndarray
 def with_starts(site: Site, period: Period, training: Period) -> tuple[Plant, list[str]]:
     """The plant with a start for every store, and notes on those that were worked out.
 
-    A tank starts where the best cyclic operation of the training data has it at that time of year, as low
-    as will do. `with_battery_starts` does the rest.
+    A tank starts where the best cyclic operation of the training data has it at that time of year, with
+    `tank_margins_kwh` on top. `with_battery_starts` does the rest.
     """
     plant = site.plant.with_sizes(site.plant.sizes)
     tank_kwh, notes = {}, []
-    for index, store in enumerate(plant.stores):
-        if store.is_cyclic and store.is_seasonal:
-            days_apart = (
-                training.day_of_year
-                + training.hour_of_day / 24
-                - period.day_of_year[0]
-                - period.hour_of_day[0] / 24
-            )
-            same_time = np.argmin(abs((days_apart + 182.5) % 365 - 182.5))
-            tank_kwh[store.name] = float(_cyclic_levels_kwh(site, plant, training)[same_time, index])
-            is_evaluated = np.isin(training.steps, period.steps).any()
-            notes.append(
-                f"{store.name} starts at {tank_kwh[store.name]:,.0f} kWh, its optimal cyclic level on "
-                + training.label
-                + (", which are evaluated data." if is_evaluated else ".")
-            )
+    if any(store.is_cyclic and store.is_seasonal for store in plant.stores):
+        levels_kwh = _cyclic_levels_kwh(site, plant, training)
+        margins_kwh = tank_margins_kwh(plant, training, levels_kwh)
+        days_apart = (
+            training.day_of_year
+            + training.hour_of_day / 24
+            - period.day_of_year[0]
+            - period.hour_of_day[0] / 24
+        )
+        optimal_kwh = levels_kwh[np.argmin(abs((days_apart + 182.5) % 365 - 182.5))]
+        capacities_kwh = rate(plant, period.step_hours).stores["capacity_kwh"]
+        starts_kwh = np.minimum(optimal_kwh + margins_kwh, capacities_kwh)
+        is_evaluated = np.isin(training.steps, period.steps).any()
+        for store, start_kwh, margin_kwh in zip(
+            plant.stores, starts_kwh, starts_kwh - optimal_kwh, strict=True
+        ):
+            if store.is_cyclic and store.is_seasonal:
+                tank_kwh[store.name] = float(start_kwh)
+                notes.append(
+                    f"{store.name} starts at {start_kwh:,.0f} kWh, "
+                    + (f"{margin_kwh:,.0f} kWh above " if margin_kwh >= 0.5 else "")
+                    + f"its optimal cyclic level on {training.label}"
+                    + (", which are evaluated data." if is_evaluated else ".")
+                )
     return with_battery_starts(plant, period, tank_kwh), notes
+
+
+def tank_margins_kwh(plant: Plant, period: Period, optimal_kwh: np.ndarray) -> np.ndarray:
+    """For each store, how far above perfect foresight's levels it has to start under a real controller.
+
+    Perfect foresight just empties a tank, so a rule would run dry in the first winter and in no later one.
+    The margin is what the usual rules have gained when a later year begins, and a cushion for other rules.
+    What spills from a full tank cannot be given back at the end, so there it is only what a rule needs.
+    """
+    year = 365 * period.steps_per_day
+    is_free = np.array([store.is_cyclic and store.is_seasonal for store in plant.stores])
+    if not is_free.any() or len(period) < year:
+        return np.zeros(len(plant.stores))
+
+    def levels_kwh(fills: tuple[float, float], starts_kwh: np.ndarray) -> np.ndarray:
+        run = Run(plant, period, starts_kwh)
+        Threshold(*fills).drive(run)
+        return run.dispatch().levels_kwh
+
+    gained_kwh, needed_kwh, highest_kwh = [], [], [optimal_kwh.max(axis=0)]
+    for fills in _USUAL_FILLS:
+        first_kwh = levels_kwh(fills, optimal_kwh[0])
+        highest_kwh.append(first_kwh.max(axis=0))
+        gained_kwh.append(is_free * (first_kwh[::year].max(axis=0) - optimal_kwh[0]))
+        needed_kwh.append(gained_kwh[-1] - levels_kwh(fills, optimal_kwh[0] + gained_kwh[-1]).min(axis=0))
+    room_kwh = rate(plant, period.step_hours).stores["capacity_kwh"] - np.max(highest_kwh, axis=0)
+    wanted_kwh = np.max(gained_kwh, axis=0) + _CUSHION_SHARE * np.ptp(optimal_kwh, axis=0)
+    return is_free * np.max([np.minimum(wanted_kwh, room_kwh).clip(0), *needed_kwh], axis=0)
 
 
 def with_battery_starts(plant: Plant, period: Period, tank_kwh: Mapping[str, float]) -> Plant:

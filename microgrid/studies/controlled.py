@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 from microgrid.control.controller import Briefing, Controller
 from microgrid.control.forecast import make_forecast
 from microgrid.control.rules import Inverter
-from microgrid.control.starts import training_period, with_battery_starts, with_starts
+from microgrid.control.starts import tank_margins_kwh, training_period, with_battery_starts, with_starts
 from microgrid.errors import InputError
 from microgrid.lp.result import OptimalOperation
 from microgrid.lp.sizing import size
@@ -99,9 +99,8 @@ def controlled_run(
         site, table, notes = design.site, design.table, []
         period = table.period
         training = period if train_years is None else training_period(site, period, train_years)
-        levels_kwh = {
-            store.name: kwh for store, kwh in zip(table.plant.stores, table.levels_kwh[0], strict=True)
-        }
+        starts_kwh = table.levels_kwh[0] + tank_margins_kwh(table.plant, period, table.levels_kwh)
+        levels_kwh = {store.name: kwh for store, kwh in zip(table.plant.stores, starts_kwh, strict=True)}
         plant = with_battery_starts(table.plant, period, levels_kwh)
     asked = make_forecast(forecast, site)
     briefing = Briefing(plant, training, asked and asked.fitted(plant, training))

@@ -102,6 +102,30 @@ def test_a_tank_starts_at_its_lowest_cyclic_level():
     assert mg.evaluate(site).to_dict()["start_kwh"] == approx({"h": 2})
 
 
+def seasonal_site(**tank):
+    """A load of 1 kW, no sun in the year's first 100 and last 50 days, and a lossless tank."""
+    day = np.arange(8760) // 24
+    hydrogen = {"h": {"size_kw": 9} | LOSSLESS | tank}
+    return tiny_site(
+        np.ones(8760), 1.0 * ((day >= 100) & (day < 315)), array={"size_kw": 2}, hydrogen=hydrogen
+    )
+
+
+@pytest.mark.parametrize(
+    ("tank", "start_kwh"),
+    [
+        # The least is 2,400 kWh. A year gains 5,160 - 3,600, and the cushion is a fifth of that swing.
+        ({}, 2400 + 1560 + 720),
+        ({"tank_kwh": 6000}, 2400 + 840),  # any more would spill at the end of summer
+        ({"tank_kwh": 3600}, 2400),
+    ],
+)
+def test_over_a_year_a_tank_starts_with_a_margin_where_it_has_room(tank, start_kwh):
+    result = mg.evaluate(seasonal_site(**tank))
+    assert result.to_dict()["start_kwh"] == approx({"h": start_kwh}, abs=1)
+    assert result.policies[0].operating_cost == approx(0, abs=0.01)
+
+
 def test_a_controller_sees_the_past_and_published_prices_and_a_forecast_only_if_given():
     site = tiny_site(np.arange(1, 41), grid={"import_price": prices(np.arange(40) / 100)})
     seen = []

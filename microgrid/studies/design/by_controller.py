@@ -104,7 +104,7 @@ def _search_near(
     problem: Problem, centre: Candidate, hints: Sequence[Mapping[str, float]], work: Work, runs_per_size: int
 ) -> Search:
     space = Space(problem.plant, problem.period, {}, centre.sizes)
-    tanks = [tank_shares(run.table) for run in centre.runs]
+    tanks = [tank_shares(run.table.plant, run.table.levels_kwh[0]) for run in centre.runs]
 
     def judge(choice: Choice) -> Verdict:
         plants = problem.nearly_started(choice.sizes, tanks)

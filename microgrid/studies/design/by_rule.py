@@ -160,5 +160,6 @@ class RuleSearch:
             candidate = self.problem.candidate(plants, self.final_controller(found.choice))
             if not candidate.misses or candidate.cost == found.cost:
                 break
-            found = self.refine(found, False, [tank_shares(run.table) for run in candidate.runs])
+            tanks = [tank_shares(run.table.plant, run.table.levels_kwh[0]) for run in candidate.runs]
+            found = self.refine(found, False, tanks)
         return candidate

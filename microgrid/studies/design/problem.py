@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from microgrid.control.controller import Controller
-from microgrid.control.starts import training_period, with_battery_starts, with_starts
+from microgrid.control.starts import tank_margins_kwh, training_period, with_battery_starts, with_starts
 from microgrid.io.site_file import scenario_sites
 from microgrid.lp.optimum import relaxed_optimum
 from microgrid.lp.program import Case
 from microgrid.lp.relaxed import RelaxedSizing, relaxed_sizing
 from microgrid.lp.scenarios import sizing_cases, tail_mean
 from microgrid.lp.solvers import SolverName
-from microgrid.model.dispatch import Dispatch
 from microgrid.model.economics import Economics
 from microgrid.model.period import Period, data_period
 from microgrid.model.plant import Plant
@@ -160,10 +159,10 @@ class Problem:
         starts = []
         for case in self.cases:
             plant = case.plant.with_sizes(sizes).without_requirements()
-            data = _long_steps(case.period if case.period.project_year is None else _one_year(case.period))
-            starts.append(
-                tank_shares(relaxed_optimum([Case("start", plant, data)], 1.0, "auto").dispatches[0])
-            )
+            data = case.period if case.period.project_year is None else _one_year(case.period)
+            optimum = relaxed_optimum([Case("start", plant, _long_steps(data))], 1.0, "auto").dispatches[0]
+            margins_kwh = tank_margins_kwh(plant, data, optimum.levels_kwh)
+            starts.append(tank_shares(plant, optimum.levels_kwh[0] + margins_kwh))
         return starts
 
     def floor(self, solver: SolverName = "auto") -> RelaxedSizing:
@@ -181,12 +180,12 @@ class Problem:
         return replace(self, cases=tuple(cases)).floor()
 
 
-def tank_shares(table: Dispatch) -> dict[str, float]:
-    """Where a dispatch starts its stores, as an entry of `TankStarts`."""
-    sizes = table.plant.sizes
+def tank_shares(plant: Plant, levels_kwh: np.ndarray) -> dict[str, float]:
+    """These levels of its stores, as an entry of `TankStarts`."""
+    sizes = plant.sizes
     return {
         store.name: float(level_kwh) / ((sizes[store.energy] or 1.0) if store.energy else 1.0)
-        for store, level_kwh in zip(table.plant.stores, table.levels_kwh[0], strict=True)
+        for store, level_kwh in zip(plant.stores, levels_kwh, strict=True)
     }
 
 

@@ -160,12 +160,4 @@ def _notes(problem: Problem, best: Design, forecast: ForecastChoice) -> tuple[st
         notes.append(f"{best.policy.name} reads no forecast, so none was used.")
     if best.unserved_share > 0.5 and _is_free(problem.site):
         notes.append("Most of the load costs less to lose than to serve. Check project.lost_load_cost.")
-    table, is_cyclic = best.table, {store.name: store.is_cyclic for store in problem.plant.stores}
-    for store, levels_kwh in zip(table.plant.stores, table.levels_kwh.T, strict=True):
-        runs_dry = levels_kwh[: 182 * table.period.steps_per_day].min() < 0.01 * levels_kwh[0]
-        if store.is_seasonal and is_cyclic[store.name] and runs_dry and levels_kwh[-1] > 1.2 * levels_kwh[0]:
-            notes.append(
-                f"{store.name} starts at {levels_kwh[0]:,.0f} kWh, the least that perfect foresight needs, "
-                f"and runs dry in the first months. It ends higher, so later years would lose less."
-            )
     return tuple(dict.fromkeys(notes))
