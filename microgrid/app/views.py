@@ -57,7 +57,7 @@ def ranking(result: Designs) -> list[Block]:
     parts, money = site.plant.capacities, site.project.currency
     headings = ["Design", f"LEC\n{money}/kWh", *(f"{capacity_label(part)}\n{part.unit}" for part in parts)]
     headings += [f"Cost of a kWh\n{money}", f"To build\n{money}"]
-    headings += ["Without power\nhours a year", "Renewable\n%", "Payback\nyears"]
+    headings += ["Short of power\nhours a year", "Renewable\n%", "Payback\nyears"]
     rows = [
         [
             f"{place}. {each.name}",

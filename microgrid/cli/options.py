@@ -40,8 +40,8 @@ Policies = Annotated[
     typer.Option(
         "--policy",
         metavar="NAME_OR_FILE",
-        help="load-following (default), threshold, cycle-charging, inverter, mpc, a trained policy's "
-        "file, or my_module:MyPolicy. Repeat it to compare several.",
+        help="load-following, threshold, cycle-charging, inverter, mpc, a trained policy's file, or "
+        "my_module:MyPolicy. Repeat it to compare several. Default: a saved design's rule, or the first.",
     ),
 ]
 ForecastKind = Annotated[
@@ -73,7 +73,7 @@ Policy = Annotated[
     typer.Option(
         "--policy",
         metavar="NAME_OR_FILE",
-        help="Who runs the plant, as in `evaluate`. Default: load-following.",
+        help="Who runs the plant, as in `evaluate`. Default: a saved design's rule, or load-following.",
     ),
 ]
 BaseOption = Annotated[

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -34,3 +35,7 @@ def test_a_missing_policy_is_a_missing_file(name):
 
     with pytest.raises(InputError, match="There is no file"):
         find_controller(name)
+
+
+def test_it_tells_its_version(run):
+    assert run("--version")[:2] == (0, f"microgrid {version('microgrid-toolkit')}\n")

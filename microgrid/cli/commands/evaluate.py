@@ -28,7 +28,7 @@ def evaluate(
     """Replay controllers and score them against perfect foresight."""
     import microgrid as mg
 
-    chosen = [*(policies or []), *(more_policies or [])] or ["load-following"]
+    chosen = [*(policies or []), *(more_policies or [])] or [options.saved_rule(sizes) or "load-following"]
     site = options.open_site(site_file, settings, sizes, out, *chosen, forecast)
     result = mg.evaluate(
         site, chosen, years, train_years=train_years, forecast=forecast, decide=decide, solver=solver

@@ -34,6 +34,7 @@ def outages(
     """Count the hours that a design survives an outage, from each start."""
     import microgrid as mg
 
+    policy = policy or options.saved_rule(sizes)
     site = options.open_site(site_file, settings, sizes, out, policy, forecast)
     result = mg.outage_survival(
         site, policy, years, failed=failed, max_hours=max_hours, train_years=train_years, forecast=forecast

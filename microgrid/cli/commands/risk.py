@@ -27,7 +27,8 @@ def risk(
     import microgrid as mg
 
     site = options.open_site(site_file, settings, sizes, out, policy, forecast)
-    result = mg.risk(site, policy or "load-following", years, draws=draws, seed=seed, forecast=forecast)
+    policy = policy or options.saved_rule(sizes) or "load-following"
+    result = mg.risk(site, policy, years, draws=draws, seed=seed, forecast=forecast)
     deliver(result, as_json, out, show_risk)
 
 

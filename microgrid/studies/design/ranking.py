@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from microgrid.studies.design.by_rule import Found, RuleSearch
 from microgrid.studies.design.combinations import Combinations, Parts, bought
 from microgrid.studies.design.problem import Candidate
+from microgrid.studies.design.space import part_words
 
 _CONTENDING = 0.02  # of the least cost: within this, a combination gets the longer search
 _WORTH_A_PART = 1e-3  # of the cost
@@ -26,13 +27,16 @@ def rank(search: RuleSearch, sizes: dict[str, float], share: float, lists_all: b
     searched: list[Parts] = []
     explored: dict[Parts, Found] = {}
 
+    def say(parts: Parts) -> str:
+        return " + ".join(part_words(plant)[name] for name in parts) or "no new part"
+
     def keep(kept: dict[Parts, Found], found: Found) -> None:
         parts = bought(plant, found.choice.sizes)
         kept[parts] = min(found, kept.get(parts, found), key=lambda each: each.cost)
 
     for parts, start in combinations.to_search(lambda: min(each.cost for each in explored.values())):
         work.begin(
-            share * _EXPLORED * min(len(searched) / combinations.expected_count, 1), f"Trying {_say(parts)}"
+            share * _EXPLORED * min(len(searched) / combinations.expected_count, 1), f"Trying {say(parts)}"
         )
         searched.append(parts)
         fewer = [found for other, found in explored.items() if set(other) < set(parts)]
@@ -43,7 +47,7 @@ def rank(search: RuleSearch, sizes: dict[str, float], share: float, lists_all: b
     least = in_order[0][1].cost
     for place, (parts, found) in enumerate(in_order):
         work.begin(
-            share * (_EXPLORED + (_REFINED - _EXPLORED) * place / len(in_order)), f"Refining {_say(parts)}"
+            share * (_EXPLORED + (_REFINED - _EXPLORED) * place / len(in_order)), f"Refining {say(parts)}"
         )
         is_contender = place < _MOST_CONTENDERS and found.cost <= least + _CONTENDING * abs(least)
         if not (is_contender or lists_all):
@@ -54,7 +58,7 @@ def rank(search: RuleSearch, sizes: dict[str, float], share: float, lists_all: b
     finished = {parts: search.finish(found) for parts, found in refined.items() if _pays(parts, refined)}
     listed = {parts: each for parts, each in finished.items() if _pays(parts, finished)}
     skipped = [
-        f"{_say(parts)}: a design with fewer of these parts does as well."
+        f"{say(parts)}: a design with fewer of these parts does as well."
         for parts in searched
         if parts not in listed and any(set(other) < set(parts) for other in listed)
     ]
@@ -65,7 +69,3 @@ def _pays(parts: Parts, rivals: Mapping[Parts, Found | Candidate]) -> bool:
     """Whether a design beats every one that has only some of its parts."""
     cost = rivals[parts].cost + _WORTH_A_PART * abs(rivals[parts].cost)
     return all(cost < rival.cost for other, rival in rivals.items() if set(other) < set(parts))
-
-
-def _say(parts: Parts) -> str:
-    return " + ".join(parts) or "no new part"

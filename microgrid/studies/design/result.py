@@ -16,10 +16,8 @@ from microgrid.results.base import DispatchResult, Result
 from microgrid.simulator.outages import all_violations
 from microgrid.studies.base_case import possible_bases
 from microgrid.studies.controlled import ControlledRun
-from microgrid.studies.design.space import part_name
+from microgrid.studies.design.space import part_name, part_words
 from microgrid.studies.finance import Payback, payback
-
-_KIND_WORDS = {"pv": "PV"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,11 +41,7 @@ class Design(DispatchResult):
     def name(self) -> str:
         """Such as "PV + battery + generator". Parts of which the site has several go by their names."""
         plant = self.table.plant
-        kinds = {part_name(part): part.kind for part in plant.capacities}
-        words = {
-            name: name if [*kinds.values()].count(kind) > 1 else _KIND_WORDS.get(kind, kind)
-            for name, kind in kinds.items()
-        }
+        words = part_words(plant)
         built = [part for part in plant.capacities if plant.sizes[part.name]]
         added = {part_name(part) for part in built if plant.sizes[part.name] > part.existing}
         names = [

@@ -32,6 +32,15 @@ def part_name(capacity: Capacity) -> str:
     return capacity.size_key[1]
 
 
+def part_words(plant: Plant) -> dict[str, str]:
+    """What a reader calls each part: its kind, or its name if the site has several of that kind."""
+    kinds = {part_name(part): part.kind for part in plant.capacities}
+    return {
+        name: name if [*kinds.values()].count(kind) > 1 else {"pv": "PV"}.get(kind, kind)
+        for name, kind in kinds.items()
+    }
+
+
 def typical_size(part: Capacity, period: Period) -> float:
     per_load = (
         _TYPICAL_HOURS[part.kind] if part.unit == "kWh" else _SOURCE_PER_LOAD if part.kind == "pv" else 1.0

@@ -92,7 +92,7 @@ def test_a_part_that_does_not_pay_is_left_out_and_named():
     result = design(plain({"grid.import_price": 0.03}))
     assert result.sizes == {"roof": 1, "bank": 0}
     assert all(each.sizes["bank"] == 0 for each in result.designs)
-    assert any(line.startswith("roof + bank:") for line in result.skipped)
+    assert any(line.startswith("PV + battery:") for line in result.skipped)
 
 
 def test_a_battery_with_a_stated_content_is_always_built():
@@ -233,6 +233,14 @@ def test_the_command_leads_with_the_answer_and_saves_it(run, tmp_path):
     assert run("design", site, "--controller", "load-following", "--out", tmp_path / "design.xlsx")[0] == 0
 
 
+@pytest.mark.parametrize("command", [["evaluate"], ["risk", "--draws", 3], ["outages"]])
+def test_a_saved_designs_rule_is_the_default_controller(run, tmp_path, command):
+    site, saved = write_plain(tmp_path / "site.toml", grid={"import_price": NIGHT_RATE}), tmp_path / "d.json"
+    run("design", site, "--controller", "cycle-charging", "--out", saved)
+    code, out, _ = run(*command, site, "--sizes", saved)
+    assert code == 0 and "cycle-charging" in out and "load-following" not in out
+
+
 def test_size_shows_what_its_sizes_give_under_a_rule(run, tmp_path):
     out = run("size", write_plain(tmp_path / "site.toml"))[1]
     assert (
@@ -240,6 +248,14 @@ def test_size_shows_what_its_sizes_give_under_a_rule(run, tmp_path):
         and "the best rule" in out
         and "microgrid design" in out
     )
+
+
+def test_the_rule_for_a_tank_does_not_run_it_dry_in_the_first_winter(shared):
+    site = mg.load_site(shared / "cases" / "belgium.toml").with_sizes({"roof": 13.1, "lfp": 24.9, "h2": 1.04})
+    rule = "inverter:low_fill=0.25,high_fill=0.5"
+    plenty = mg.with_settings(site, {"hydrogen.h2.start_kwh": 1700})
+    unstated, stated = (mg.evaluate(each, rule, [1, 2], train_years=[1, 2]) for each in (site, plenty))
+    assert unstated.policies[0].lec == pytest.approx(stated.policies[0].lec, rel=2e-3)
 
 
 def test_espino(shared):
