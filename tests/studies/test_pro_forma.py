@@ -106,9 +106,17 @@ def sam_case(seed):
         "ibi_fed_percent_tax_fed": 0,
         "ibi_fed_percent_deprbas_fed": 1,
         "degradation": [0],
+        "system_use_lifetime_output": 0,
         "gen": [0.5] * 8760,
     }
     return steady_site(settings | {f"pv.roof.{key}": value for key, value in pv.items()}), sam
+
+
+def depreciated(model, schedule, bonus_share=0.0):
+    """SAM's inputs that write the whole plant off by one schedule."""
+    inputs = {key: 0 for key in model.Depreciation.export() if "alloc" in key}
+    inputs |= {f"depr_alloc_{schedule}_percent": 100, f"depr_itc_fed_{schedule}": 1, "depr_en_basis_mat": 0}
+    return inputs | {"depr_bonus_fed": 100 * bonus_share}
 
 
 def run_sam(model, inputs):
@@ -130,7 +138,8 @@ def test_a_business_against_cashloan(seed):
     meter = Utilityrate5.default("PVWattsCommercial")
     # SAM adds a price's escalation to inflation.
     bill = {"rate_escalation": [100 * (project.price_escalation_per_year - project.inflation_rate)]}
-    bill |= {key: sam[key] for key in ("analysis_period", "inflation_rate", "degradation", "gen")}
+    shared = ("analysis_period", "inflation_rate", "degradation", "system_use_lifetime_output", "gen")
+    bill |= {key: sam[key] for key in shared}
     bill |= {"load": [1] * 8760, "ur_ec_tou_mat": [[1, 1, 1e38, 0, site.grid.import_price, 0]]}
     bill |= {
         "ur_ec_sched_weekday": [[1] * 24] * 12,
@@ -140,13 +149,18 @@ def test_a_business_against_cashloan(seed):
     run_sam(meter, bill)
     sam |= {"loan_term": project.loan.years}
     sam |= {"debt_fraction": 100 * project.loan.share, "loan_rate": 100 * project.loan.interest_rate}
-    sam |= {"depr_fed_type": 1 + seed % 2, "depr_fed_sl_years": straight_years or 5}
-    savings = {key: meter.value(key) for key in ("utility_bill_w_sys", "annual_energy_value")}
-    theirs = run_sam(Cashloan.from_existing(meter, "PVWattsCommercial"), sam | savings)
+    savings = {
+        key: meter.value(key) for key in ("utility_bill_w_sys", "utility_bill_wo_sys", "annual_energy_value")
+    }
+    model = Cashloan.from_existing(meter, "PVWattsCommercial")
+    sam |= depreciated(model, "custom" if straight_years else "macrs_5")
+    if straight_years:
+        sam["depr_custom_schedule"] = [100 / straight_years] * straight_years
+    theirs = run_sam(model, sam | savings)
     ours = result.by_year
     assert ours["equity_cash_flow"].tolist() == approx(theirs["cf_after_tax_cash_flow"], abs=0.005)
     assert (-ours["interest"]).tolist() == approx(theirs["cf_debt_payment_interest"], abs=0.005)
-    assert (-ours["depreciation"]).tolist() == approx(theirs["cf_fed_depreciation"], abs=0.005)
+    assert (-ours["depreciation"]).tolist() == approx(theirs["cf_feddepr_total"], abs=0.005)
     assert result.headlines["equity_npv"] == approx(theirs["npv"], abs=0.005)
 
 
@@ -165,9 +179,8 @@ def test_a_mini_grid_against_singleowner(seed):
     result = mg.pro_forma(mg.with_settings(site, settings))
     model = Singleowner.default("PVWattsSingleOwner")
     unused = ["construction_financing_cost", "cost_debt_fee", "dscr_reserve_months", "equip1_reserve_cost"]
-    unused += ["months_working_reserve", *(key for key in model.Depreciation.export() if "alloc" in key)]
-    sam |= dict.fromkeys(unused, 0) | {f"depr_alloc_macrs_{macrs_years}_percent": 100}
-    sam |= {"depr_itc_fed_macrs_15": 1, "depr_bonus_fed": 100 * bonus}
+    sam |= dict.fromkeys([*unused, "months_working_reserve"], 0)
+    sam |= depreciated(model, f"macrs_{macrs_years}", bonus)
     sam |= {"ppa_price_input": [tariff], "ppa_escalation": 100 * rise, "debt_option": 0}
     sam |= {"debt_percent": 100 * project.loan.share, "term_int_rate": 100 * project.loan.interest_rate}
     sam |= {"term_tenor": project.loan.years, "loan_moratorium": grace, "payment_option": is_even}
