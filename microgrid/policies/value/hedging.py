@@ -8,6 +8,7 @@ from math import inf
 
 import numpy as np
 
+from microgrid.model.ratings import Record
 from microgrid.policies.value.bids import Market, grid_bid, near_the_load_kw
 from microgrid.policies.value.inputs import NAMES, Observer, Signals
 from microgrid.simulator.jit import compiled_inner
@@ -85,3 +86,13 @@ def write_hedge(market: Market, changes_kw: np.ndarray) -> None:
             elif kw > -now.export_limit_kw:
                 price += _CHANCES[case] * max(now.export_price, 0.0) * terms.step_hours
         hedge.prices[span] = lowest = max(price, lowest)  # trading needs prices that never fall
+
+
+@compiled_inner
+def expected_grid_cost(hedge: Record, kw: float) -> float:
+    """Of set points under which the median step would import this much, against those that import nothing."""
+    cost = 0.0
+    for span in range(_EDGES + 1):
+        from_kw, to_kw = hedge.edges_kw[span], hedge.edges_kw[span + 1]
+        cost += hedge.prices[span] * (min(max(kw, from_kw), to_kw) - min(max(0.0, from_kw), to_kw))
+    return cost

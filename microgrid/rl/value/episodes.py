@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
 from microgrid.control.forecast import Supplied
@@ -18,12 +19,11 @@ from microgrid.policies.value.policy import CHANGES, ValuePolicy, make_scene
 from microgrid.rl.task import LOAD_LEVEL_SPREAD, OUTPUT_LEVEL_SPREAD, TrainingTask, has_seasons
 
 _EPISODE_DAYS = 61
-_EPISODE_DAYS_WITH_PEAK = 4
-_LOAD_SPREAD_WITH_PEAK = 0.15
+_EPISODE_DAYS_WITH_PEAK = 12
 _FEW_DAYS = 90
 _ERRATIC_SHARE = 0.3  # of the load's spread, that its usual day does not explain
-_PRICE_LEVEL_SPREAD = 0.3
-_SPELL_SPREAD = 0.3
+_PRICE_LEVEL_SPREADS = (0.3, 0.7)  # the least and the most
+_SUN_SPELL_SPREAD, _WIND_SPELL_SPREAD = 0.3, 0.6  # tuned on Belgium's years 1-2, and on Rye's train file
 _SPELL_DAYS = 15
 _SOLSTICE_DAY = 172
 _LEAST_LIKENESS = 0.85
@@ -40,7 +40,10 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
     peaks = task.card.demand.priced(first.peaks, first.stamps)
     peaks["ends"][-1] = is_ring and first.stamps[0].day == 1
     clear_kw = observer.clear_kw[np.minimum(first.day_of_year, 365) - 1, first.hour_of_day.astype(int)]
-    mirrored = _mirror(task, first, observer.clear_kw) if is_ring else None
+    is_solar = all(source.kind == "pv" for source in task.plant.sources)
+    mirrored = _mirror(task, first, observer.clear_kw) if is_ring and is_solar else None
+    spell_spread = _SUN_SPELL_SPREAD if is_solar else _WIND_SPELL_SPREAD
+    price_spread = _price_level_spread(task)
     # Unseen seasons will bring other loads and outputs, and a peak turns on the load's level.
     lacks_seasons = not has_seasons(task.training)
     varies_load = lacks_seasons or bills_peaks
@@ -50,17 +53,17 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
         if not isinstance(forecast, Supplied):
             if mirrored is not None and rng.random() < 0.5:
                 produced_kw = produced_kw[mirrored]
-            produced_kw = _with_spells(produced_kw, clear_kw, year.steps_per_day, rng)
+            produced_kw = _with_spells(produced_kw, clear_kw, year.steps_per_day, spell_spread, rng)
             if lacks_seasons:
                 produced_kw *= np.exp(rng.normal(0, OUTPUT_LEVEL_SPREAD))
         if varies_load:
-            load_level = np.exp(rng.normal(0, _LOAD_SPREAD_WITH_PEAK if bills_peaks else LOAD_LEVEL_SPREAD))
+            load_level = np.exp(rng.normal(0, LOAD_LEVEL_SPREAD))
             days_later = rng.integers(_FEW_DAYS) * ("weekend" not in observer.names)
             shift = days_later * year.steps_per_day + round(rng.integers(-1, 2) / year.step_hours)
             for name in ("load_kw", "critical_kw"):
                 year.conditions[name] = np.roll(year.conditions[name], shift * moves_load) * load_level
         # Next year's market will stand at another level.
-        level = np.exp(rng.normal(0, _PRICE_LEVEL_SPREAD))
+        level = np.exp(rng.normal(0, price_spread))
         for name in task.market_prices:
             year.conditions[name] *= level
         world = World(year.conditions, produced_kw, peaks, year.windows, np.empty((count, 0)))
@@ -79,6 +82,15 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
             yield Scene(world.at(at), whole.inputs, at, actual and actual.at(at), changes_kw)
 
 
+def _price_level_spread(task: TrainingTask) -> float:
+    """A market that moved far from month to month may move as far again."""
+    training, spreads = task.training, [0.0]
+    for name in task.market_prices:
+        monthly = pd.Series(abs(training.conditions[name])).groupby(training.month).mean()
+        spreads.append(np.log(monthly[monthly > 0].to_numpy()).std())
+    return float(np.clip(max(spreads), *_PRICE_LEVEL_SPREADS))
+
+
 def _has_few_erratic_days(training: Period, usual_kw: np.ndarray) -> bool:
     """Such days would be learned by heart, unless they also come an hour early or late, or on other dates."""
     unusual_kw = training.load_kw - usual_kw[training.hour_of_day.astype(int)]
@@ -88,8 +100,6 @@ def _has_few_erratic_days(training: Period, usual_kw: np.ndarray) -> bool:
 
 def _mirror(task: TrainingTask, year: Period, clear_kw: np.ndarray) -> np.ndarray | None:
     """The steps that run a year backwards about the solstice's noon, if its sun looks the same that way."""
-    if any(source.kind != "pv" for source in task.plant.sources):
-        return None
     produced_kw = production_kw(task.plant, year)
     by_day, by_hour = clear_kw.sum(axis=1), clear_kw.sum(axis=0)
     if not (np.ptp(by_day) > 1e-6 * by_day.max() and np.ptp(by_hour) > 0 and produced_kw.any()):
@@ -104,13 +114,13 @@ def _mirror(task: TrainingTask, year: Period, clear_kw: np.ndarray) -> np.ndarra
 
 
 def _with_spells(
-    produced_kw: np.ndarray, clear_kw: np.ndarray, day_steps: int, rng: np.random.Generator
+    produced_kw: np.ndarray, clear_kw: np.ndarray, day_steps: int, spread: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Some weeks made duller and others brighter. No output and full output stay as they are."""
     noise = rng.standard_normal(len(produced_kw) // day_steps + 1 + 8 * _SPELL_DAYS)
     spells = gaussian_filter1d(noise, _SPELL_DAYS, mode="wrap") * math.sqrt(
         2 * math.sqrt(math.pi) * _SPELL_DAYS
     )
-    power = np.repeat(np.exp(_SPELL_SPREAD * spells), day_steps)[: len(produced_kw)]
+    power = np.repeat(np.exp(spread * spells), day_steps)[: len(produced_kw)]
     full_kw = np.maximum(clear_kw, produced_kw) + 1e-12
     return full_kw * (np.maximum(produced_kw, 0.0) / full_kw) ** power

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from microgrid.model.ratings import GRID, Record
+from microgrid.model.ratings import GRID, LOST, Record
 from microgrid.policies.value.bids import Market, cell_of
+from microgrid.policies.value.hedging import expected_grid_cost
 from microgrid.policies.value.merit_order import choose_commands
 from microgrid.policies.value.player import Desk, Played, Scene, allow_for_changes, carry_out
 from microgrid.simulator.jit import compiled_inner
@@ -87,7 +88,7 @@ def _sum_prices(
 
 
 @compiled_inner
-def _worth(market: Market, work: _Pass) -> float:
+def _worth(market: Market, work: _Pass, with_peaks: bool) -> float:
     """Of the state that a step has reached. A peak counts even if its window has just closed."""
     worth, first_peak = 0.0, len(market.plant.stores)
     for index in range(len(market.axes)):
@@ -98,9 +99,25 @@ def _worth(market: Market, work: _Pass) -> float:
         if 0 <= index - first_peak < len(market.peaks):
             charge = market.peaks[index - first_peak]
             work.after[axis.at] = max(work.state[axis.at], work.flows_kw[GRID] * charge.counts)
-            weight *= charge.price_per_kw / axis.most_price
+            weight *= with_peaks * charge.price_per_kw / axis.most_price
         worth += weight * _total_at(axis, work.totals[index], work.after[axis.at])
     return worth
+
+
+@compiled_inner
+def _gain(market: Market, work: _Pass, real: Record, is_expected: bool) -> float:
+    """The worth of the state that a replay has reached, less what its step cost.
+
+    Where set points come first, a rare surprise that sets a peak would drown out the price of energy. So
+    the grid's part `is_expected`: it is the mean over all that the step might have brought.
+    """
+    if is_expected:
+        work.flows_kw[LOST], grid_cost = 0.0, expected_grid_cost(market.hedge[0], market.bids[GRID].kw)
+    else:
+        grid_cost = meter_cost(market.plant, real, work.flows_kw[GRID])
+    # The last item, hydrogen's price, is part of its worth here.
+    lost, fuel, wear, _ = plant_costs(market.plant, real, work.flows_kw, work.state, work.after)
+    return _worth(market, work, not is_expected) - (lost + fuel + wear + grid_cost)
 
 
 @compiled_inner
@@ -139,6 +156,7 @@ def _look_back(
                 _sum_prices(axis, paces[index], index, curves[t, index], level, work, targets[network, t])
 
         unnudged, is_hedged = 0.0, False
+        grid_is_hedged = len(desk.hedge) > 0 and market.now.import_limit_kw > 0.0
         for network in range(len(learned)):
             index = learned[network]
             axis, pace, before, weight = axes[index], paces[index], 0.0, axes[index].sign
@@ -151,9 +169,8 @@ def _look_back(
                 state[at] = states[t, at]
             nudge = pace.nudge if state[axis.at] + pace.nudge <= pace.high else -pace.nudge
             # Slow axes share the replay from the episode's own state, which the first of them makes.
-            for replay in range(
-                0 if axis.is_fast or network == 0 else 1, axis.cells + 1 if axis.is_fast else 2
-            ):
+            shares = not (axis.is_fast or network == 0 or is_peak and grid_is_hedged)
+            for replay in range(int(shares), axis.cells + 1 if axis.is_fast else 2):
                 if axis.is_fast:
                     state[axis.at] = min(axis.low + replay * axis.cell, pace.high)
                 else:
@@ -163,9 +180,7 @@ def _look_back(
                     is_hedged = not is_peak
                 choose_commands(market, desk.commands_kw, replay > 0)
                 real = carry_out(desk, world, scene.actual, t, state, flows_kw, after)
-                # The last item, hydrogen's price, is part of its worth here.
-                lost, fuel, wear, _ = plant_costs(plant, real, flows_kw, state, after)
-                gain = _worth(market, work) - (lost + fuel + wear + meter_cost(plant, real, flows_kw[GRID]))
+                gain = _gain(market, work, real, grid_is_hedged and not is_peak)
                 if axis.is_fast:
                     if replay:
                         returns[index, replay - 1] = axis.sign * (gain - before) / axis.cell
