@@ -14,10 +14,10 @@ from numba.core import compiler, entrypoints, registry, serialize
 from numba.core.caching import NullCache
 from numba.core.runtime import rtsys
 from numba.core.sigutils import normalize_signature
-from numba.extending import is_jitted
 
 from microgrid.errors import InputError
 from microgrid.io.files import atomic_path
+from microgrid.simulator.callees import Entry
 from microgrid.simulator.fingerprint import fingerprint
 
 _KEPT_UNUSED_SECONDS = 30 * 24 * 3600
@@ -79,10 +79,11 @@ def warm_up() -> None:
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
-    if is_jitted(dispatcher):
-        dispatcher._cache = _Cache(dispatcher)
-    return dispatcher
+    if numba.config.DISABLE_JIT:
+        return function
+    entry = Entry.of(function, nogil=True, error_model="numpy", **options)
+    entry._cache = _Cache(entry)
+    return entry
 
 
 def compiled(function: Callable[..., Any]) -> Any:

@@ -94,7 +94,7 @@ def test_unused_files_are_removed(answer, cache, monkeypatch):
     (cache / "old.numba").touch()
     os.utime(cache / "old.numba", (0, 0))
     answer()
-    assert len(list(cache.iterdir())) == 2
+    assert len(list(cache.iterdir())) == 1
     monkeypatch.setattr(jit, "_MOST_FILES", 2)
     answer("+ 10", "+ 20")
     assert len(list(cache.iterdir())) == 2
