@@ -1,7 +1,7 @@
 """Controllers on data that they never saw: `python -m benchmarks.learning [SECTION ...]`.
 
 Every score is added to a file as soon as it is known, and is not worked out again, so sections can be run
-apart. Delete the file when the code has changed. `--times` times the training command instead.
+apart. Delete the file when the code has changed. `--times` times training, the demo and MPC instead.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import pandas as pd
 import platformdirs
 
 import microgrid as mg
-from benchmarks.common import run_python
+from benchmarks.common import run_python, timed
 from benchmarks.control_cases import CASES, SECTIONS, rye_bill
 
 LEARNERS = ("value", "dqn", "ppo")
@@ -103,14 +103,28 @@ def show(section, file):
 
 
 def show_times():
-    """Of the whole command, on the Belgian control site, with nothing compiled yet and then again."""
+    """Of whole commands, with nothing compiled yet and then again. MPC's are of the library."""
     with tempfile.TemporaryDirectory() as folder:
         years = ("--train-years", 1, "--validation-years", 2)
-        command = ("-m", "microgrid", "train", CASES / "belgium-control.toml", *years, "--out", f"{folder}/p")
-        first, later = (
-            run_python(*command, env=os.environ | {"NUMBA_CACHE_DIR": folder})[1] for _ in range(2)
-        )
-    print(f"A year trains in {later:.1f} s. The first run compiles for {first - later:.1f} s more.")
+        commands = {
+            "Training on the Belgian year": (
+                "train",
+                CASES / "belgium-control.toml",
+                *years,
+                "--out",
+                "policy",
+            ),
+            "The demo": ("demo",),
+        }
+        for label, command in commands.items():
+            options = {"cwd": folder, "env": os.environ | {"NUMBA_CACHE_DIR": f"{folder}/{command[0]}"}}
+            first, later = (run_python("-m", "microgrid", *command, **options)[1] for _ in range(2))
+            print(f"{label} takes {later:.1f} s. The first run compiles for {first - later:.1f} s more.")
+    for name in ("belgium", "generator"):
+        site = SECTIONS[name][name].site()
+        mg.evaluate(site, "mpc", "days 1-2", train_years="days 3-40")
+        seconds = timed(mg.evaluate, site, "mpc", 2, train_years=1)[1]
+        print(f"A year of MPC, with its tuning and the bound, on {name}: {seconds:.1f} s")
 
 
 def main():

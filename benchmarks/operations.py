@@ -76,7 +76,7 @@ def measure(template, folder, with_cold):
         if compiles and with_cold:
             with tempfile.TemporaryDirectory() as cache:
                 seconds[name]["cold"] = command(*words, NUMBA_CACHE_DIR=cache)
-            call(site, site.with_sizes(sizes))  # loads the compiled code, and torch
+            call(site, site.with_sizes(sizes))  # loads the compiled code
         seconds[name]["library"] = timed(call, site, site.with_sizes(sizes))[1]
         seconds[name]["command"] = command(*words)
         print(template, name, {way: round(each, 2) for way, each in seconds[name].items()}, flush=True)

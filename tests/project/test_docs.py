@@ -1,5 +1,6 @@
 """The code in the docs runs, their links hold, and their generated parts are current."""
 
+import inspect
 import re
 
 import pytest
@@ -17,6 +18,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_python_blocks_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_python(blocks(read(page), "python"))
+
+
+def test_every_public_function_shows_its_signature():
+    """An annotation that names a late import would make `inspect.signature` fail."""
+    functions = [each for name in mg.__all__ if inspect.isfunction(each := getattr(mg, name))]
+    assert len(functions) > 20 and all(inspect.signature(each) is not None for each in functions)
 
 
 def test_the_tutorials_commands_run(tmp_path, monkeypatch, run):
