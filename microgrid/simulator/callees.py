@@ -31,7 +31,7 @@ class _CalleeCompiler(compiler.Compiler):
         self.state.flags.no_compile = True
         self.state.library = _UnfinishedCode(context.codegen(), function.__qualname__)
         result = super().compile_extra(function)
-        entry_point = [].copy  # numba finds a callee by this, which may be any built-in that is unique
+        entry_point = object().__sizeof__  # numba finds a callee by this: any built-in that is unique
         context.insert_user_function(entry_point, result.fndesc, [result.library])
         return result._replace(entry_point=entry_point)
 
