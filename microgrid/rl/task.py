@@ -21,6 +21,7 @@ from microgrid.rl.steering import STEERED
 from microgrid.timeseries.selection import Years
 
 LEAST_TRAINING_DAYS = 7
+FEW_DAYS = 90
 _LONGEST_UNSEEN_DAYS = 62  # with a longer gap in the year, the season would be guessed, so it is left out
 # Where seasons are missing, they will bring other loads and outputs. These are the spreads of their logs.
 LOAD_LEVEL_SPREAD = 0.3
@@ -62,6 +63,10 @@ class TrainingTask:
     def steered(self) -> list[str]:
         """The site's requirements that depend on how it is run over a year."""
         return self.plant.requirements.stated(*STEERED)
+
+    @property
+    def has_few_days(self) -> bool:
+        return len(self.training) < FEW_DAYS * self.training.steps_per_day
 
     @cached_property
     def market_prices(self) -> list[str]:

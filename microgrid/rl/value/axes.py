@@ -95,6 +95,9 @@ def make_paces(task: TrainingTask, axes: np.ndarray) -> np.ndarray:
         task.card.ratings.generators["size_kw"],
     )
     peaks["trace"], peaks["fade"] = math.exp(-hours / _PEAK_TRACE_HOURS), 1.0
+    # Quantiles of a few days are too rough to stand in for what happened. A peak needs their very tail.
+    paces["expects"] = not task.has_few_days
+    peaks["expects"] = False
     peaks["nudge"] = _kinds(task, axes)[1]["cell"] / 2
     return paces
 

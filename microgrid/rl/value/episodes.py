@@ -16,11 +16,11 @@ from microgrid.model.ratings import World, production_kw
 from microgrid.policies.value.inputs import calendar_of, empty_memory, period_signals
 from microgrid.policies.value.player import Scene
 from microgrid.policies.value.policy import CHANGES, ValuePolicy, make_scene
-from microgrid.rl.task import LOAD_LEVEL_SPREAD, OUTPUT_LEVEL_SPREAD, TrainingTask, has_seasons
+from microgrid.rl.task import FEW_DAYS, LOAD_LEVEL_SPREAD, OUTPUT_LEVEL_SPREAD, TrainingTask, has_seasons
 
 _EPISODE_DAYS = 61
 _EPISODE_DAYS_WITH_PEAK = 12
-_FEW_DAYS = 90
+_EPISODE_DAYS_WITH_PEAK_AND_FEW_DAYS = 4  # their rounds are small, and need as many fresh starts
 _ERRATIC_SHARE = 0.3  # of the load's spread, that its usual day does not explain
 _PRICE_LEVEL_SPREADS = (0.3, 0.7)  # the least and the most
 _SUN_SPELL_SPREAD, _WIND_SPELL_SPREAD = 0.3, 0.6  # tuned on Belgium's years 1-2, and on Rye's train file
@@ -33,7 +33,8 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
     """Each is some steps, as this policy sees them."""
     observer, bills_peaks = policy.observer(), task.plant.grid.bills_peaks
     # The policy soon leaves a low peak behind, so only many fresh starts show what one is worth.
-    days = _EPISODE_DAYS_WITH_PEAK if bills_peaks else _EPISODE_DAYS
+    peak_days = _EPISODE_DAYS_WITH_PEAK_AND_FEW_DAYS if task.has_few_days else _EPISODE_DAYS_WITH_PEAK
+    days = peak_days if bills_peaks else _EPISODE_DAYS
     years = task.years(rng)
     first, _ = next(years)
     calendar, count, is_ring = calendar_of(first.stamps), len(first), first.years > 0.99
@@ -47,7 +48,8 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
     # Unseen seasons will bring other loads and outputs, and a peak turns on the load's level.
     lacks_seasons = not has_seasons(task.training)
     varies_load = lacks_seasons or bills_peaks
-    moves_load = _has_few_erratic_days(task.training, observer.usual_load_kw)
+    # A few erratic days would be learned by heart, unless they also come early or late, or on other dates.
+    moves_load = task.has_few_days and _is_erratic(task.training, observer.usual_load_kw)
     for year, forecast in years:
         produced_kw = production_kw(task.plant, year)
         if not isinstance(forecast, Supplied):
@@ -58,7 +60,7 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
                 produced_kw *= np.exp(rng.normal(0, OUTPUT_LEVEL_SPREAD))
         if varies_load:
             load_level = np.exp(rng.normal(0, LOAD_LEVEL_SPREAD))
-            days_later = rng.integers(_FEW_DAYS) * ("weekend" not in observer.names)
+            days_later = rng.integers(FEW_DAYS) * ("weekend" not in observer.names)
             shift = days_later * year.steps_per_day + round(rng.integers(-1, 2) / year.step_hours)
             for name in ("load_kw", "critical_kw"):
                 year.conditions[name] = np.roll(year.conditions[name], shift * moves_load) * load_level
@@ -91,11 +93,9 @@ def _price_level_spread(task: TrainingTask) -> float:
     return float(np.clip(max(spreads), *_PRICE_LEVEL_SPREADS))
 
 
-def _has_few_erratic_days(training: Period, usual_kw: np.ndarray) -> bool:
-    """Such days would be learned by heart, unless they also come an hour early or late, or on other dates."""
+def _is_erratic(training: Period, usual_kw: np.ndarray) -> bool:
     unusual_kw = training.load_kw - usual_kw[training.hour_of_day.astype(int)]
-    is_erratic = unusual_kw.std() > _ERRATIC_SHARE * training.load_kw.std()
-    return bool(is_erratic and len(training) < _FEW_DAYS * training.steps_per_day)
+    return bool(unusual_kw.std() > _ERRATIC_SHARE * training.load_kw.std())
 
 
 def _mirror(task: TrainingTask, year: Period, clear_kw: np.ndarray) -> np.ndarray | None:

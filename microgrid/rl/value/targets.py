@@ -23,7 +23,9 @@ PACE = np.dtype(
         ("nudge", float),  # of a slow axis, in kWh or kW
         ("fade", float),  # over one step, so that energy which is never needed ends up worth nothing
         ("high", float),  # the most that the state can be
-    ]
+        ("expects", bool),  # deciding ahead, its targets take the grid's expected cost and not its real one
+    ],
+    align=True,
 )
 
 
@@ -180,7 +182,7 @@ def _look_back(
                     is_hedged = not is_peak
                 choose_commands(market, desk.commands_kw, replay > 0)
                 real = carry_out(desk, world, scene.actual, t, state, flows_kw, after)
-                gain = _gain(market, work, real, grid_is_hedged and not is_peak)
+                gain = _gain(market, work, real, grid_is_hedged and pace.expects)
                 if axis.is_fast:
                     if replay:
                         returns[index, replay - 1] = axis.sign * (gain - before) / axis.cell
