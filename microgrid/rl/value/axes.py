@@ -16,7 +16,7 @@ _PEAK_TRACE_HOURS = 72
 _SLOW_TRACE_HOURS = 720
 _FADE_HOURS = 3 * HOURS_PER_YEAR
 _MARKET_ROOM = 3.0  # for prices above any that were seen
-_LOAD_ROOM = 1.5  # for the higher loads that episodes bring
+_LOAD_ROOM, _LOAD_ROOM_WITH_FEW_DAYS = 1.5, 1.1  # for the higher loads that episodes bring
 _RESERVE_WORTH = 0.9  # of lost load, so that none is shed for the sake of a reserve
 
 
@@ -68,7 +68,8 @@ def make_axes(task: TrainingTask, cells: int, steering: Steering) -> np.ndarray:
             axis["is_fast"] = not store["is_seasonal"] and high - low < _FAST_HOURS * mean_load_kw
 
     flexible_kw = card.ratings.flexible["max_kw"].sum()
-    highest_kw = _LOAD_ROOM * np.quantile(training.load_kw, 0.998) + flexible_kw
+    room = _LOAD_ROOM_WITH_FEW_DAYS if task.has_few_days else _LOAD_ROOM
+    highest_kw = room * np.quantile(training.load_kw, 0.998) + flexible_kw
     highest_kw = min(card.grid_limit_kw("import"), highest_kw)
     peaks["most_price"] = card.demand.highest_prices
     peaks["cell"][peaks["most_price"] > 0] = max(highest_kw, 1e-9) / cells

@@ -5,6 +5,7 @@ One year of data holds one winter. A network that saw only its days would learn 
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,22 +20,30 @@ from microgrid.policies.value.policy import CHANGES, ValuePolicy, make_scene
 from microgrid.rl.task import FEW_DAYS, LOAD_LEVEL_SPREAD, OUTPUT_LEVEL_SPREAD, TrainingTask, has_seasons
 
 _EPISODE_DAYS = 61
-_EPISODE_DAYS_WITH_PEAK = 12
-_EPISODE_DAYS_WITH_PEAK_AND_FEW_DAYS = 4  # their rounds are small, and need as many fresh starts
 _ERRATIC_SHARE = 0.3  # of the load's spread, that its usual day does not explain
 _PRICE_LEVEL_SPREADS = (0.3, 0.7)  # the least and the most
-_SUN_SPELL_SPREAD, _WIND_SPELL_SPREAD = 0.3, 0.6  # tuned on Belgium's years 1-2, and on Rye's train file
+_SUN_SPELL_SPREAD = 0.3
 _SPELL_DAYS = 15
 _SOLSTICE_DAY = 172
 _LEAST_LIKENESS = 0.85
+
+
+class _Variety(NamedTuple):
+    days_with_peak: int  # of an episode
+    load_spread_with_peak: float
+    wind_spell_spread: float
+
+
+# Tuned on Rye's train file. Few days make small rounds, which learn less from so much variety.
+_FOR_MANY_DAYS, _FOR_FEW_DAYS = _Variety(12, 0.3, 0.6), _Variety(4, 0.15, 0.3)
 
 
 def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) -> Iterator[Scene]:
     """Each is some steps, as this policy sees them."""
     observer, bills_peaks = policy.observer(), task.plant.grid.bills_peaks
     # The policy soon leaves a low peak behind, so only many fresh starts show what one is worth.
-    peak_days = _EPISODE_DAYS_WITH_PEAK_AND_FEW_DAYS if task.has_few_days else _EPISODE_DAYS_WITH_PEAK
-    days = peak_days if bills_peaks else _EPISODE_DAYS
+    variety = _FOR_FEW_DAYS if task.has_few_days else _FOR_MANY_DAYS
+    days = variety.days_with_peak if bills_peaks else _EPISODE_DAYS
     years = task.years(rng)
     first, _ = next(years)
     calendar, count, is_ring = calendar_of(first.stamps), len(first), first.years > 0.99
@@ -43,7 +52,7 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
     clear_kw = observer.clear_kw[np.minimum(first.day_of_year, 365) - 1, first.hour_of_day.astype(int)]
     is_solar = all(source.kind == "pv" for source in task.plant.sources)
     mirrored = _mirror(task, first, observer.clear_kw) if is_ring and is_solar else None
-    spell_spread = _SUN_SPELL_SPREAD if is_solar else _WIND_SPELL_SPREAD
+    spell_spread = _SUN_SPELL_SPREAD if is_solar else variety.wind_spell_spread
     price_spread = _price_level_spread(task)
     # Unseen seasons will bring other loads and outputs, and a peak turns on the load's level.
     lacks_seasons = not has_seasons(task.training)
@@ -59,7 +68,9 @@ def episodes(task: TrainingTask, policy: ValuePolicy, rng: np.random.Generator) 
             if lacks_seasons:
                 produced_kw *= np.exp(rng.normal(0, OUTPUT_LEVEL_SPREAD))
         if varies_load:
-            load_level = np.exp(rng.normal(0, LOAD_LEVEL_SPREAD))
+            load_level = np.exp(
+                rng.normal(0, variety.load_spread_with_peak if bills_peaks else LOAD_LEVEL_SPREAD)
+            )
             days_later = rng.integers(FEW_DAYS) * ("weekend" not in observer.names)
             shift = days_later * year.steps_per_day + round(rng.integers(-1, 2) / year.step_hours)
             for name in ("load_kw", "critical_kw"):
