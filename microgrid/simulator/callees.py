@@ -1,4 +1,4 @@
-"""Compiling a function that only compiled code calls, which halves the time of a first run.
+"""Compiling a function that only compiled code calls, with less work than numba would do.
 
 numba would optimise each callee and make its machine code, and then do both again in each of its callers.
 Here a callee is only tidied, and the function that Python calls does that work once.
