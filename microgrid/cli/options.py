@@ -128,9 +128,11 @@ def open_site(
 
 def saved_rule(sizes: Path | None) -> str | None:
     """The rule and settings of a saved design. Other controllers are left out: a file must run no code."""
+    if not sizes:
+        return None
     from microgrid.results.base import load_result
     from microgrid.studies.controlled import RULES
 
-    controller = load_result(sizes).get("controller") if sizes else None
+    controller = load_result(sizes).get("controller")
     is_rule = isinstance(controller, str) and re.fullmatch(rf"({'|'.join(RULES)})(:\w+=.*)?", controller)
     return controller if is_rule else None

@@ -19,9 +19,8 @@ from microgrid.timeseries.selection import Years
 _LEAST_TRAINING_DAYS = 28
 _SETTLING_DAYS = 30  # a battery forgets its level well within these
 _LAST_DAYS = 2
-_CUSHION_SHARE = (
-    0.2  # of a tank's swing. Enough for the rules tuned on Belgium's years 1-2 and a French house
-)
+# Of a tank's swing. It is enough for the rules tuned on Belgium's years 1-2 and on a French house.
+_CUSHION_SHARE = 0.2
 _USUAL_FILLS = ((0.0, 1.0), (0.25, 0.6), (0.5, 0.75))  # of `threshold`, from sparing hydrogen to spending it
 
 
